@@ -1,0 +1,60 @@
+// Turns a graph's types, expressions, buffers and annotations into IR.
+#pragma once
+
+#include <vector>
+
+#include "ir/graph/cursor.h"
+#include "ir/stmt.h"
+
+namespace tircheck::ir::graph {
+
+class ExprImporter {
+ public:
+  explicit ExprImporter(const Cursor::Source& source) : release_(source.release), exprs_(source.graph.nodes.size()) {}
+
+  /// Starts a function. Only TIRx functions give a buffer's `layout` a meaning.
+  void BeginFunction(bool has_layouts);
+
+  Type ReadType(const Cursor& node) const;
+  Expr ReadExpr(const Cursor& node);
+  /// Null for None.
+  Expr ReadOptional(const Cursor& node) { return node.is_none() ? nullptr : ReadExpr(node); }
+  std::vector<Expr> ReadExprs(const Cursor& array);
+  Var ReadVar(const Cursor& node);
+  Buffer ReadBuffer(const Cursor& node);
+  Annotation ReadAnnotation(const Cursor& node);
+  Annotations ReadAnnotations(const Cursor& map);
+
+  /// An op's name without the namespace that the portable builtins share. Empty unless the node calls an op.
+  static std::string_view OpName(const Cursor& node);
+
+  /// Counts a level of nesting while it lives, and refuses a program past the limits.
+  class Level {
+   public:
+    Level(ExprImporter& importer, const Cursor& node);
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --importer_.depth_; }
+
+   private:
+    ExprImporter& importer_;
+  };
+
+ private:
+  Expr Build(const Cursor& node);
+  Expr BuildVar(const Cursor& node);
+  Expr BuildCall(const Cursor& node);
+  Expr BuildShuffle(const Cursor& node);
+  Pointee ReadPointee(const Cursor& type) const;
+  void RequireRowMajor(const Cursor& layout, const std::string& name);
+  Annotations ReadTarget(const Cursor& node);
+
+  const Release& release_;
+  /// By position, so that a shared node keeps its identity.
+  std::vector<Expr> exprs_;
+  bool has_layouts_ = false;
+  int depth_ = 0;
+  int64_t nodes_ = 0;
+};
+
+}  // namespace tircheck::ir::graph

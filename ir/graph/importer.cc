@@ -1,0 +1,184 @@
+#include "ir/graph/importer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/error.h"
+#include "ir/graph/expr_importer.h"
+
+namespace tircheck::ir::graph {
+namespace {
+
+class Importer {
+ public:
+  explicit Importer(const Cursor::Source& source) : exprs_(source) {}
+
+  void ReadModule(const Cursor& root, Module& module) {
+    if (root.role() == Role::kPrimFunc) {
+      Function function = ReadFunction("main", root);
+      if (!function.global_symbol().empty()) function.name = function.global_symbol();
+      module.functions.push_back(std::move(function));
+      return;
+    }
+    if (root.role() != Role::kModule) root.Fail("this is not TIR: expected an IRModule or a PrimFunc");
+    module.attrs = exprs_.ReadAnnotations(root["attrs"]);
+    for (const auto& [name, function] : root["functions"].Entries()) {
+      if (function.role() == Role::kOtherFunction) continue;
+      module.functions.push_back(ReadFunction(name["name_hint"].Text(), function));
+    }
+    if (module.functions.empty()) root.Fail("this is not TIR: the module has no PrimFunc");
+    std::ranges::stable_sort(module.functions, {}, &Function::name);
+  }
+
+ private:
+  Function ReadFunction(std::string name, const Cursor& node) {
+    Function function{std::move(name)};
+    try {
+      if (node.role() != Role::kPrimFunc) node.Unexpected("a function");
+      function.attrs = exprs_.ReadAnnotations(node["attrs"]);
+      exprs_.BeginFunction(function.IntAttr("s_tir") == 0);
+      for (const Cursor& param : node["params"].Items()) {
+        const bool is_buffer = param["ty"].role() == Role::kBufferType;
+        function.params.push_back(is_buffer ? Param{.buffer = exprs_.ReadBuffer(param)} : Param{exprs_.ReadVar(param)});
+      }
+      function.return_type = exprs_.ReadType(node["ret_type"]);
+      function.body = ReadStmt(node["body"]);
+    } catch (const Unsupported& construct) {
+      function.unsupported = construct.what();
+    }
+    return function;
+  }
+
+  Stmt ReadOptional(const Cursor& node) { return node.is_none() ? nullptr : ReadStmt(node); }
+
+  Stmt ReadStmt(const Cursor& node) {
+    const ExprImporter::Level level(exprs_, node);
+    const auto expr = [&](std::string_view field) { return exprs_.ReadExpr(node[field]); };
+    switch (node.role()) {
+      case Role::kBind:
+        return MakeStmt(Bind{exprs_.ReadVar(node["var"]), expr("value")});
+      case Role::kAllocBuffer:
+        return MakeStmt(AllocBuffer{exprs_.ReadBuffer(node["buffer"]), exprs_.ReadAnnotations(node["annotations"])});
+      case Role::kDeclBuffer:
+        return MakeStmt(DeclBuffer{exprs_.ReadBuffer(node["buffer"]), expr("data")});
+      case Role::kStore:
+        return MakeStmt(Store{{exprs_.ReadBuffer(node["buffer"]), exprs_.ReadExprs(node["indices"])}, expr("value")});
+      case Role::kSeq: {
+        std::vector<Stmt> stmts;
+        for (const Cursor& stmt : node["seq"].Items()) stmts.push_back(ReadStmt(stmt));
+        return MakeSeq(stmts);
+      }
+      case Role::kEvaluate:
+        return ReadEvaluate(node["value"]);
+      case Role::kIfThenElse:
+        return MakeStmt(IfThenElse{expr("condition"), ReadStmt(node["then_case"]), ReadOptional(node["else_case"])});
+      case Role::kFor:
+        return ReadFor(node);
+      case Role::kWhile:
+        return MakeStmt(While{expr("condition"), ReadStmt(node["body"])});
+      case Role::kAssert:
+        return ReadAssert(node);
+      case Role::kAttr: {
+        std::string key = node["attr_key"].Text();
+        RequireHint(key);
+        return MakeStmt(Attr{std::move(key), exprs_.ReadAnnotation(node["node"]), expr("value"), ReadStmt(node["body"])});
+      }
+      case Role::kReturn:
+        return MakeStmt(Return{expr("value")});
+      case Role::kBreak:
+        return MakeStmt(Break{});
+      case Role::kContinue:
+        return MakeStmt(Continue{});
+      case Role::kBlockRealize:
+        return ReadBlock(node["block"], exprs_.ReadExprs(node["iter_values"]), expr("predicate"));
+      case Role::kBlock:
+        return ReadBlock(node, {}, nullptr);
+      default:
+        node.Unexpected("a statement");
+    }
+  }
+
+  Stmt ReadEvaluate(const Cursor& value) {
+    const std::string_view op = ExprImporter::OpName(value);
+    const Stmt stmt = IsStatementCall(op) ? MakeStatementCall(op, exprs_.ReadExprs(value["args"]), 0) : nullptr;
+    return stmt ? stmt : MakeStmt(Evaluate{exprs_.ReadExpr(value)});
+  }
+
+  Stmt ReadFor(const Cursor& node) {
+    const int64_t kind = node.Inline("kind").integer;
+    if (kind < 0 || kind > static_cast<int64_t>(ForKind::kThreadBinding)) {
+      throw Unsupported(fmt::format("a loop of kind {}", kind));
+    }
+    const Cursor thread = node["thread_binding"];
+    const Expr step = exprs_.ReadOptional(node["step"]);
+    return MakeStmt(For{
+        .var = exprs_.ReadVar(node["loop_var"]),
+        .min = exprs_.ReadExpr(node["min"]),
+        .extent = exprs_.ReadExpr(node["extent"]),
+        .body = ReadStmt(node["body"]),
+        .kind = static_cast<ForKind>(kind),
+        .step = step && AsInt(step) == 1 ? nullptr : step,
+        .thread_tag = thread.is_none() ? "" : thread["thread_tag"].Text(),
+        .annotations = exprs_.ReadAnnotations(node["annotations"]),
+    });
+  }
+
+  Stmt ReadAssert(const Cursor& node) {
+    Assert check{exprs_.ReadExpr(node["condition"]), node["error_kind"]["value"].Text(), {}};
+    for (const Cursor& part : node["message_parts"].Items()) check.message.push_back(part["value"].Text());
+    return MakeStmt(std::move(check));
+  }
+
+  Range ReadRange(const Cursor& node) { return {exprs_.ReadExpr(node["min"]), exprs_.ReadExpr(node["extent"])}; }
+
+  Region ReadRegion(const Cursor& node) {
+    Region region{exprs_.ReadBuffer(node["source"]), {}};
+    for (const Cursor& range : node["region"].Items()) region.ranges.push_back(ReadRange(range));
+    return region;
+  }
+
+  std::vector<Region> ReadRegions(const Cursor& array) {
+    std::vector<Region> regions;
+    for (const Cursor& region : array.Items()) regions.push_back(ReadRegion(region));
+    return regions;
+  }
+
+  Stmt ReadBlock(const Cursor& node, const std::vector<Expr>& values, const Expr& predicate) {
+    Block block{node["name_hint"].Text()};
+    const std::vector<Cursor> iters = node["iter_vars"].Items();
+    if (iters.size() != values.size()) node.Fail("its axes and their values differ in number");
+    for (size_t i = 0; i < iters.size(); ++i) {
+      const int64_t number = iters[i].Inline("iter_type").integer;
+      const IterKind kind = number == 0 || number == 2 || number == 3 ? static_cast<IterKind>(number) : IterKind::kOpaque;
+      block.iters.push_back({exprs_.ReadVar(iters[i]["var"]), kind, ReadRange(iters[i]["dom"]), values[i]});
+    }
+    if (predicate && AsInt(predicate) != 1) block.predicate = predicate;
+    block.reads = ReadRegions(node["reads"]);
+    block.writes = ReadRegions(node["writes"]);
+    for (const Cursor& buffer : node["alloc_buffers"].Items()) block.allocations.push_back(exprs_.ReadBuffer(buffer));
+    for (const Cursor& match : node["match_buffers"].Items()) {
+      block.matches.push_back({exprs_.ReadBuffer(match["buffer"]), ReadRegion(match["source"])});
+    }
+    block.annotations = exprs_.ReadAnnotations(node["annotations"]);
+    block.init = ReadOptional(node["init"]);
+    block.body = ReadStmt(node["body"]);
+    return MakeStmt(std::move(block));
+  }
+
+  ExprImporter exprs_;
+};
+
+}  // namespace
+
+Module Import(const Graph& graph) {
+  const Release* release = FindRelease(graph.version);
+  if (!release && graph.version.empty()) throw InputError(graph.file, 1, "this is not TIR: it names no tvm_version");
+  if (!release) throw Unsupported(fmt::format("the JSON of TVM {}, in {}", graph.version, graph.file));
+  const Cursor::Source source(graph, *release);
+  Module module{graph.file};
+  Importer(source).ReadModule({source, graph.root}, module);
+  return module;
+}
+
+}  // namespace tircheck::ir::graph

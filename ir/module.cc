@@ -1,0 +1,42 @@
+#include "ir/module.h"
+
+namespace tircheck::ir {
+
+int64_t Function::IntAttr(std::string_view key) const {
+  const Annotation* attr = ir::Find(attrs, key);
+  return attr && attr->value ? AsInt(attr->value).value_or(0) : 0;
+}
+
+std::string Function::global_symbol() const {
+  const Annotation* attr = ir::Find(attrs, "global_symbol");
+  const auto* text = attr && attr->value ? attr->value->As<StringImmNode>() : nullptr;
+  return text ? text->value : "";
+}
+
+const Function* Module::Find(std::string_view name) const {
+  for (const Function& function : functions) {
+    if (function.name == name) return &function;
+  }
+  return nullptr;
+}
+
+const Function* Module::FindSymbol(std::string_view symbol) const {
+  for (const Function& function : functions) {
+    const std::string own = function.global_symbol();
+    if (!own.empty() && (own == symbol || own == "__tvm_ffi_" + std::string(symbol))) return &function;
+  }
+  return nullptr;
+}
+
+const Function* Module::FindCallee(const CallNode& call) const {
+  if (call.builtin == Builtin::kFunction) return Find(call.callee);
+  const bool by_symbol =
+      call.builtin == Builtin::kCallExtern || call.builtin == Builtin::kCallPureExtern ||
+      (call.builtin >= Builtin::kCallPacked && call.builtin <= Builtin::kCallCPackedLowered);
+  const auto* symbol = by_symbol && !call.operands.empty() ? call.operands[0]->As<StringImmNode>() : nullptr;
+  return symbol ? FindSymbol(symbol->value) : nullptr;
+}
+
+std::string Module::Place(int line) const { return line > 0 ? source + ":" + std::to_string(line) : source; }
+
+}  // namespace tircheck::ir

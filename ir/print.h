@@ -1,0 +1,20 @@
+// Writes programs as TVMScript.
+#pragma once
+
+#include <string>
+
+#include "ir/module.h"
+
+namespace tircheck::ir {
+
+/// A script that both TVM and ReadModule parse. Every function must have a body.
+std::string PrintModule(const Module& module);
+
+/// For messages: under the program's own names, even where two of them clash.
+std::string ToString(const Expr& expr);
+std::string ToString(const Access& access);
+std::string ToString(const Region& region);
+/// The first line of a statement.
+std::string Headline(const StmtNode& stmt);
+
+}  // namespace tircheck::ir

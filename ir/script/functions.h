@@ -1,0 +1,19 @@
+// The functions of the `T` namespace that give a value, such as `T.Cast`, `T.exp` and `T.int64`.
+#pragma once
+
+#include <string_view>
+
+#include "ir/script/value.h"
+
+namespace tircheck::ir::script {
+
+/// `name` is without the "T.". Throws Unsupported for a name that we do not know.
+Value CallScriptFunction(std::string_view name, const Arguments& arguments);
+
+/// The methods of a buffer that give a value, such as `access_ptr`.
+Value CallBufferMethod(const Buffer& buffer, std::string_view name, const Arguments& arguments);
+
+/// How a script spells a builtin, without the "T.".
+std::string_view ScriptName(Builtin builtin);
+
+}  // namespace tircheck::ir::script
