@@ -1,0 +1,102 @@
+// A block of cells, filled a page at a time when first touched.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "interpreter/data.h"
+#include "interpreter/index.h"
+#include "interpreter/inputs.h"
+
+namespace tircheck::interpreter {
+
+class Punning;
+
+class Allocation {
+ public:
+  static constexpr int kPageShift = 7;
+  static constexpr int64_t kPageCells = int64_t{1} << kPageShift;
+  /// Up to this many cells lie in one flat array. The pages of a larger block are kept in a table.
+  static constexpr int64_t kMaxFlatCells = int64_t{1} << 24;
+
+  enum class Kind : uint8_t { kParameter, kBuffer, kWorkspace, kDescriptor, kString };
+
+  /// Uninitialised. Each of `copies` equal runs of lanes gets `bytes` of its own.
+  Allocation(Kind kind, std::string name, ir::Type type, int64_t bytes, int copies, int planes);
+  Allocation(const Storage& storage, int planes);
+  ~Allocation();
+
+  Kind kind;
+  std::string name;
+  /// Counts up from one allocation to the next.
+  int64_t serial = 0;
+  /// How many of the running loops need to hear of accesses to it.
+  int watchers = 0;
+  bool was_written = false;
+  /// Set once it has been accessed with a size other than its cells'. Every access then goes through this.
+  std::unique_ptr<Punning> punning;
+
+  ir::Type type() const { return type_; }
+  int planes() const { return planes_; }
+  /// Of one copy.
+  int64_t bytes() const { return bytes_; }
+  int64_t cells() const { return bytes_ >> cell_shift_; }
+  /// The cell at which pointers to it start: the middle of an unbounded one, and otherwise 0.
+  int64_t origin() const { return origin_; }
+  /// For each lane, the first cell of its copy.
+  const Index& copy_start() const { return copy_start_; }
+  int64_t total_cells() const { return total_cells_; }
+  int64_t resident_cells() const { return filled_pages_ << kPageShift; }
+
+  /// Untouched scratch memory takes the type of its first access. Returns whether it did.
+  bool Retype(ir::Type type);
+
+  // Cells count through all copies and are in bounds.
+
+  void Load(const Index& cells, Data& values) {
+    if (!is_full_ || cells.pattern) return Gather(cells, values);
+    values.Reset(1, planes_);
+    for (int k = 0; k < planes_; ++k) values.plane(k)[0] = words_[k][cells.base];
+    values.may_be_poison = IsPoison(values.plane()[0]);
+  }
+  /// Where lanes share a cell, the last wins.
+  void Store(const Index& cells, const Index& mask, Data& values);
+  Cell Get(int64_t cell);
+  void Set(int64_t cell, const Cell& value);
+
+  /// The numbers of the pages that have been touched, in order.
+  std::vector<int64_t> Pages() const;
+  /// The concrete values of a page.
+  const Word* Page(int64_t page);
+
+ private:
+  void Lay(ir::Type type);
+  /// The position in `words_` of a page's first cell.
+  int64_t Touch(int64_t page);
+  void Fill(int64_t cell, int64_t count, int64_t position);
+  void Reserve(int64_t capacity);
+  const Index& Locate(const Index& cells);
+  void Gather(const Index& cells, Data& values);
+
+  const Storage* storage_ = nullptr;
+  ir::Type type_;
+  int cell_shift_ = 0;
+  int planes_;
+  int copies_ = 1;
+  int64_t bytes_;
+  int64_t origin_ = 0;
+  int64_t total_cells_ = 0;
+  Index copy_start_;
+  bool is_full_ = false;
+  bool may_hold_poison_ = true;
+  int64_t filled_pages_ = 0;
+  int64_t capacity_ = 0;
+  std::array<std::unique_ptr<Word[]>, kMaxPlanes> words_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  std::vector<uint8_t> is_filled_;
+  std::unordered_map<int64_t, int64_t> page_table_;
+  Index translated_;
+};
+
+}  // namespace tircheck::interpreter

@@ -1,0 +1,280 @@
+#include "interpreter/bounded_domain.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "interpreter/float_math.h"
+#include "ir/float_format.h"
+
+namespace tircheck::interpreter {
+namespace {
+
+using enum ir::ExprKind;
+using ir::Builtin;
+using ir::Type;
+
+constexpr double kUnbounded = HUGE_VAL;
+/// The math library's error, in roundings.
+constexpr double kLibraryRoundings = 4;
+
+// A value's history. Each of the first three fields has one bit for each precision, narrowest first.
+constexpr int kRoundedShift = 0;
+constexpr int kSummedShift = 8;
+/// For an integer that holds the bits of a float. Its bound is then the float's, relative to its size.
+constexpr int kBitsOfShift = 16;
+/// Its error is only that of writing a literal in its type, which is the same whatever a pass does around it.
+constexpr Word kIsLiteral = Word{1} << 24;
+/// It comes from a division by zero or from outside a function's domain, and so has no meaning over the reals.
+constexpr Word kNotReal = Word{1} << 25;
+
+Word PrecisionBit(Type type) {
+  return Word{1} << (type.bits == 8 ? 0 : type.code == ir::TypeCode::kBFloat ? 1 : type.bits == 16 ? 2 : type.bits == 32 ? 3 : 4);
+}
+
+Word Field(Word history, int shift) { return history >> shift & 0xff; }
+Word Narrowest(Word field) { return field & -field; }
+
+struct Bounded {
+  double value = 0;
+  double error = 0;
+  Word history = 0;
+
+  Bounded() = default;
+  Bounded(double number, double bound, Word past) : value(number), error(bound), history(past) {}
+  Bounded(Type type, const Cell& cell) : value(ToNumber(type, cell[0])), error(ToReal(cell[1])), history(cell[2]) {}
+
+  /// The error that could change the outcome of a comparison.
+  double slack() const { return (history & kIsLiteral) != 0 ? 0 : error; }
+};
+
+/// Zero times anything is zero here: an exact zero factor leaves no error.
+double Scale(double a, double b) { return a == 0 || b == 0 ? 0 : std::abs(a * b); }
+
+class Rules {
+ public:
+  explicit Rules(const Operation& op) : op_(op) {
+    if (!op.result.is_float()) return;
+    unit_ = ir::FormatOf(op.result).unit_roundoff();
+    smallest_ = ir::FormatOf(op.result).smallest();
+    rounded_ = PrecisionBit(op.result) << kRoundedShift;
+  }
+
+  /// Sets the error and the history of `r`, whose value is known.
+  void Apply(const Bounded& a, const Bounded& b, const Bounded& c, Bounded& r) const {
+    r.history = (a.history | b.history | c.history) & ~kIsLiteral;
+    if (op_.is_call(Builtin::kReinterpret)) return Reinterpret(a, r);
+    if (op_.kind == kCast) return Cast(a, r);
+    if (!op_.operand.is_float()) {
+      r.error = std::max(a.error, b.error);
+    } else if (ir::IsComparison(op_.kind)) {
+      r = {r.value, Overlap(a, b) ? kUnbounded : 0, r.history & kNotReal};
+    } else if (op_.kind == kMin || op_.kind == kMax || op_.is_call(Builtin::kMinNum) || op_.is_call(Builtin::kMaxNum)) {
+      const Bounded& chosen = r.value == a.value ? a : b;
+      r.error = Overlap(a, b) ? std::max(a.error, b.error) : chosen.error;
+      r.history = (chosen.history & ~kIsLiteral) | (r.history & kNotReal);
+    } else if (op_.kind == kCall || op_.kind == kMod) {
+      Library(op_.kind == kMod ? Builtin::kFmod : op_.builtin, a, b, c, r);
+    } else {
+      Arithmetic(a, b, r);
+    }
+    if (std::isnan(r.error)) r.error = kUnbounded;
+  }
+
+ private:
+  static bool Overlap(const Bounded& a, const Bounded& b) {
+    const double slack = a.slack() + b.slack();
+    return slack > 0 && !(std::abs(a.value - b.value) > slack);
+  }
+
+  double Rounding(double result) const { return unit_ * std::abs(result) + smallest_; }
+
+  /// An infinity or a NaN is definite if it does not come from overflow or from an operand in doubt.
+  static void NonFinite(const Bounded& a, const Bounded& b, bool overflowed, Bounded& r) {
+    r.error = overflowed || !std::isfinite(a.error + b.error) ? kUnbounded : 0;
+    if (std::isnan(r.value) || (std::isfinite(a.value) && std::isfinite(b.value) && !overflowed)) r.history |= kNotReal;
+  }
+
+  void Arithmetic(const Bounded& a, const Bounded& b, Bounded& r) const {
+    r.history |= rounded_ | (op_.kind <= kSub ? rounded_ << kSummedShift : 0);
+    const bool finite_operands = std::isfinite(a.value) && std::isfinite(b.value);
+    const bool may_be_zero = (b.error > 0 && std::abs(b.value) <= b.error) || (a.error > 0 && std::abs(a.value) <= a.error);
+    if (!std::isfinite(r.value)) {
+      const bool by_zero = op_.kind == kDiv && b.value == 0;
+      return NonFinite(a, b, (finite_operands && !by_zero) || (op_.kind > kSub && may_be_zero), r);
+    }
+    bool exact = true;
+    if (op_.kind <= kSub) {
+      const double addend = op_.kind == kAdd ? b.value : -b.value;
+      exact = r.value - a.value == addend && r.value - addend == a.value;
+      r.error = a.error + b.error;
+    } else if (op_.kind == kMul) {
+      exact = op_.result.bits < 64 ? a.value * b.value == r.value : std::fma(a.value, b.value, -r.value) == 0 && (r.value != 0 || a.value == 0 || b.value == 0);
+      r.error = Scale(a.value, b.error) + Scale(b.value, a.error) + Scale(a.error, b.error);
+    } else {
+      exact = !finite_operands || std::fma(r.value, b.value, -a.value) == 0;
+      const double margin = std::abs(b.value) - b.error;
+      r.error = margin > 0 ? (a.error + Scale(std::abs(r.value) + Rounding(r.value), b.error)) / margin : kUnbounded;
+    }
+    if (!exact) r.error += Rounding(r.value);
+  }
+
+  /// How far a function moves over the corners of its operands' ranges.
+  static double Movement(Builtin builtin, const Bounded& a, const Bounded& b, const Bounded& c) {
+    if (a.error == 0 && b.error == 0 && c.error == 0) return 0;
+    const auto edge = [](const Bounded& x, int sign) {
+      return x.error == 0 ? x.value : std::nextafter(x.value + sign * x.error, sign * kUnbounded);
+    };
+    const double centre = FloatMath(builtin, a.value, b.value, c.value);
+    double movement = 0;
+    for (int corner = 0; corner < (c.error > 0 ? 8 : b.error > 0 ? 4 : 2); ++corner) {
+      const auto sign = [&](int bit) { return (corner >> bit & 1) * 2 - 1; };
+      const double distance = std::abs(FloatMath(builtin, edge(a, sign(0)), edge(b, sign(1)), edge(c, sign(2))) - centre);
+      if (std::isnan(distance)) return kUnbounded;
+      movement = std::max(movement, distance);
+    }
+    return movement;
+  }
+
+  void Library(Builtin builtin, Bounded a, const Bounded& b, const Bounded& c, Bounded& r) const {
+    using enum Builtin;
+    if (!std::isfinite(a.error + b.error + c.error)) {
+      r.error = kUnbounded;
+    } else if (!op_.result.is_float()) {
+      r.error = 0;
+    } else if (!std::isfinite(r.value)) {
+      const bool overflowed = std::isfinite(a.value) && !std::isnan(r.value) && a.value != 0;
+      NonFinite(a, b, overflowed || a.error + b.error > 0, r);
+    } else if ((builtin >= kFloor && builtin <= kNearbyint) || builtin == kRoundAway) {
+      a.error = a.slack();
+      r.error = Movement(builtin, a, b, c) == 0 ? 0 : kUnbounded;
+    } else if (builtin == kFabs || builtin == kCopysign) {
+      r.error = b.error > 0 && std::abs(b.value) <= b.error ? kUnbounded : a.error;
+    } else if (builtin == kFmod || builtin == kNextafter) {
+      r.error = a.slack() + b.slack() == 0 ? 0 : kUnbounded;
+    } else {
+      const bool near_pole = (builtin == kTan && std::abs(std::cos(a.value)) <= a.error) ||
+                             (builtin == kPow && b.value < 0 && std::abs(a.value) <= a.error);
+      const bool exact = builtin == kSqrt && std::fma(r.value, r.value, -a.value) == 0;
+      r.error = near_pole ? kUnbounded : builtin == kSin || builtin == kCos ? a.error : Movement(builtin, a, b, c);
+      r.error += exact ? 0 : kLibraryRoundings * Rounding(r.value);
+      // A back end may expand it into sums and products of its type.
+      r.history |= rounded_ | rounded_ << kSummedShift;
+    }
+  }
+
+  void Cast(const Bounded& a, Bounded& r) const {
+    if (!op_.result.is_float()) {
+      const double e = a.slack();
+      const bool decided = !op_.operand.is_float() || e == 0 ||
+                           (op_.result.is_bool() ? std::abs(a.value) > e : std::trunc(a.value - e) == std::trunc(a.value + e));
+      r.error = !decided ? kUnbounded : op_.operand.is_float() ? 0 : a.error;
+      return;
+    }
+    r.error = op_.operand.is_float() || a.error == 0 ? a.error : kUnbounded;
+    r.history &= ~(Word{0xff} << kBitsOfShift);
+    const bool exact = (r.value == a.value && (op_.operand.is_float() || std::abs(a.value) < 0x1p53)) || std::isnan(a.value);
+    if (!exact) r.error = std::isfinite(r.value) ? r.error + Rounding(r.value) : kUnbounded;
+    if (!exact || (op_.operand.is_float() && PrecisionBit(op_.result) < PrecisionBit(op_.operand))) r.history |= rounded_;
+  }
+
+  /// Legalization converts between float types by shifting and masking bits. Such a conversion is taken to keep the
+  /// relative error, and to round once more if it narrows.
+  void Reinterpret(const Bounded& a, Bounded& r) const {
+    r.error = a.error;
+    if (op_.operand.is_float()) {
+      r.error = a.error == 0 ? 0 : a.error < std::abs(a.value) ? a.error / std::abs(a.value) : kUnbounded;
+      r.history |= PrecisionBit(op_.operand) << kBitsOfShift;
+    }
+    if (!op_.result.is_float()) return;
+    const bool narrows = Field(r.history, kBitsOfShift) >= 2 * PrecisionBit(op_.result);
+    if (r.error > 0) r.error = r.error < 1 && std::isfinite(r.value) ? r.error * std::abs(r.value) / (1 - r.error) + Rounding(r.value) : kUnbounded;
+    if (narrows && std::isfinite(r.value)) r.error += Rounding(r.value);
+    r.history = (r.history & ~(Word{0xff} << kBitsOfShift)) | (narrows ? rounded_ : 0);
+  }
+
+  const Operation& op_;
+  double unit_ = 0;
+  double smallest_ = 0;
+  Word rounded_ = 0;
+};
+
+/// Back ends differ on which operand these give.
+bool IsAmbiguous(const Operation& op, Word a, Word b) {
+  if ((op.kind != kMin && op.kind != kMax) || !op.operand.is_float()) return false;
+  return std::isnan(ToReal(a)) != std::isnan(ToReal(b)) || (a != b && ToReal(a) == ToReal(b));
+}
+
+bool IsNarrower(Type type, Word before, Word after) {
+  const Word allowed = Field(before, kRoundedShift) | (type.is_float() ? PrecisionBit(type) : 0);
+  const auto narrower = [](Word used, Word limit) { return used != 0 && Narrowest(used) < Narrowest(limit); };
+  return narrower(Field(after, kRoundedShift), allowed) || narrower(Field(after, kSummedShift), Field(before, kSummedShift));
+}
+
+}  // namespace
+
+bool SameValue(FloatMode mode, Type type, Word before, Word after) {
+  if (before == after || before == kUndef) return true;
+  if (!type.is_float() || IsPoison(before) || IsPoison(after)) return false;
+  return (std::isnan(ToReal(before)) && std::isnan(ToReal(after))) || (mode == FloatMode::kReal && ToReal(before) == ToReal(after));
+}
+
+Cell BoundedDomain::Literal(Type type, double value) const {
+  const Word rounded = FromNumber(type, value);
+  if (mode_ == FloatMode::kExact || !std::isfinite(ToReal(rounded))) return {rounded};
+  return {rounded, FromReal(std::abs(ToReal(rounded) - value)), kIsLiteral};
+}
+
+bool BoundedDomain::Apply(const Operation& op, Data& a, const Data* b, const Data* c) {
+  first_operand_.Assign(a);
+  const bool faulted = Domain::Apply(op, a, b, c);
+  const Rules rules(op);
+  for (int i = 0; i < a.size(); ++i) {
+    const Cell x = first_operand_.Get(i);
+    const Cell y = b ? b->Get(i) : Cell{};
+    const Cell z = c ? c->Get(i) : Cell{};
+    Cell result{a.plane()[i]};
+    if (op.kind == kSelect) {
+      result = IsPoison(x[0]) ? x : x[0] != 0 ? y : z;
+      result[2] |= x[2] & kNotReal;
+      if (IsDoubtful(x)) Doubt(result);
+    } else if (op.kind == kAnd || op.kind == kOr) {
+      const auto settles = [&](const Cell& side) { return side[0] == (op.kind == kOr ? 1 : 0) && !IsDoubtful(side); };
+      if (!settles(x) && !settles(y) && (IsDoubtful(x) || IsDoubtful(y))) Doubt(result);
+      result[2] = settles(x) ? x[2] : x[2] | y[2];
+    } else if (mode_ == FloatMode::kExact || result[0] == kFaulted || IsPoison(result[0])) {
+      if (IsDoubtful(x) || IsDoubtful(y) || IsDoubtful(z) || IsAmbiguous(op, x[0], y[0])) Doubt(result);
+    } else {
+      Bounded bounded(op.result, result);
+      rules.Apply({op.operand, x}, {op.operand, y}, {op.operand, z}, bounded);
+      result = {result[0], FromReal(bounded.error), bounded.history};
+    }
+    a.Set(i, result);
+  }
+  return faulted;
+}
+
+bool BoundedDomain::IsDoubtful(const Cell& cell) const {
+  return (cell[1] != 0 && (cell[2] & kIsLiteral) == 0) || (cell[2] & kNotReal) != 0;
+}
+
+void BoundedDomain::Doubt(Cell& cell) const {
+  cell[1] = FromReal(kUnbounded);
+  cell[2] &= ~kIsLiteral;
+}
+
+Agreement BoundedDomain::Compare(Type type, const Cell& before, const Cell& after) const {
+  if (SameValue(mode_, type, before[0], after[0])) return Agreement::kSame;
+  const Bounded x(type, before);
+  const Bounded y(type, after);
+  const bool is_real = mode_ == FloatMode::kReal;
+  if (std::isinf(x.error) || (is_real && ((x.history & kNotReal) != 0 || std::isnan(x.value)))) return Agreement::kInconclusive;
+  // The rounding of a side that computes in narrower types is no excuse for it.
+  const double after_error = is_real && IsNarrower(type, x.history, y.history) ? 0 : y.error;
+  if (!type.is_float() || !is_real) return x.error + after_error > 0 ? Agreement::kInconclusive : Agreement::kDifferent;
+  if (std::isinf(after_error)) return Agreement::kInconclusive;
+  // The bounds are themselves computed in double.
+  constexpr double kMargin = 1 + 0x1p-20;
+  return std::abs(x.value - y.value) <= (x.error + after_error) * kMargin ? Agreement::kSame : Agreement::kDifferent;
+}
+
+}  // namespace tircheck::interpreter

@@ -1,0 +1,133 @@
+#include "interpreter/evaluator/external.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "interpreter/evaluator/abi.h"
+#include "interpreter/punning.h"
+#include "ir/text.h"
+
+namespace tircheck::interpreter {
+namespace {
+
+constexpr size_t kMaxCalls = 1 << 20;
+/// How far a callee is taken to reach from a pointer with no end.
+constexpr int64_t kUnboundedReach = 4096;
+
+/// The cells that a pointer reaches.
+class Window {
+ public:
+  Window(Machine& machine, Allocation& allocation, int64_t offset, ir::Type type, int64_t bytes)
+      : machine_(machine), allocation_(allocation), offset_(offset), type_(type), size_(type.element_bytes()),
+        count_(offset < 0 ? 0 : std::clamp<int64_t>(allocation.bytes() - offset, 0, std::max<int64_t>(bytes, 0)) / size_) {
+    if (allocation.type() != type) allocation.Retype(type);
+    if (!allocation.punning && (allocation.type() != type || offset % size_ != 0)) allocation.punning = std::make_unique<Punning>(allocation);
+    machine.outcome.steps += 8 * count_;
+    machine.CheckLimits();
+  }
+
+  int64_t count() const { return count_; }
+  ir::Type type() const { return type_; }
+
+  Cell Get(int64_t i) const {
+    if (i >= count_) return {kUninitialized};
+    return allocation_.punning ? allocation_.punning->Load(*machine_.domain, offset_ + i * size_, type_) : allocation_.Get(offset_ / size_ + i);
+  }
+
+  void Set(int64_t i, const Cell& cell) const {
+    if (allocation_.punning) return allocation_.punning->Store(offset_ + i * size_, type_, cell);
+    allocation_.Set(offset_ / size_ + i, cell);
+  }
+
+ private:
+  Machine& machine_;
+  Allocation& allocation_;
+  int64_t offset_;
+  ir::Type type_;
+  int size_;
+  int64_t count_;
+};
+
+std::string Numbers(const std::vector<int64_t>& numbers) {
+  return Join(numbers, ", ", [](int64_t number) { return std::to_string(number); });
+}
+
+/// Fills in `traced` for a pointer. `model` is the same argument in the trace to refine, or null.
+std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& argument, const TracedArgument* model, TracedArgument& traced) {
+  Word pointer = argument.actual.value[0];
+  std::optional<Reach> declared = argument.declared;
+  if (const auto tensor = ReadTensor(machine, pointer)) {
+    const int64_t size = int64_t{tensor->type.lanes} * tensor->type.element_bytes();
+    pointer = tensor->data + tensor->elem_offset * size;
+    declared = Reach{.type = tensor->type.element(), .bytes = std::min(Span(tensor->shape, tensor->strides, 0), Memory::kMaxBytes) * size};
+    traced.text = fmt::format("{}[{}]{}", ToString(tensor->type), Numbers(tensor->shape), tensor->strides.empty() ? "" : " with strides " + Numbers(tensor->strides));
+  }
+  Allocation* allocation = machine.memory.Find(pointer);
+  traced.kind = TracedArgument::Kind::kText;
+  if (pointer == 0) {
+    traced.text = "null";
+    return std::nullopt;
+  }
+  if (!allocation) machine.Raise(FaultKind::kOutOfBounds, "passes a pointer that is no longer valid");
+  if (allocation->kind == Allocation::Kind::kString) {
+    traced.text = '"' + allocation->name + '"';
+    return std::nullopt;
+  }
+  traced.kind = TracedArgument::Kind::kPointer;
+  const int64_t offset = Memory::OffsetOf(pointer);
+  const int64_t rest = allocation->origin() != 0 ? kUnboundedReach : allocation->bytes() - offset;
+  Reach& reach = traced.reach;
+  const bool follows = model && model->kind == traced.kind;
+  reach = follows ? model->reach : declared ? *declared : Reach{.type = allocation->type(), .bytes = rest};
+  if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
+  reach.private_bytes = allocation->kind == Allocation::Kind::kParameter ? -1 : rest;
+  const Window window(machine, *allocation, offset, reach.type, reach.bytes);
+  if (!follows) reach.counted.assign(reach.is_read ? window.count() : 0, false);
+  reach.digest = 0;
+  for (int64_t i = 0; i < std::ssize(reach.counted); ++i) {
+    const Cell cell = window.Get(i);
+    if (!follows) reach.counted[i] = !IsPoison(cell[0]);
+    if (!reach.counted[i]) continue;
+    // The two zeros count as one.
+    reach.digest = Mix(reach.digest, reach.type.is_float() && cell[0] == INT64_MIN ? 0 : cell[0]);
+    traced.is_doubtful |= machine.domain->IsDoubtful(cell);
+  }
+  return reach.is_written ? std::optional(window) : std::nullopt;
+}
+
+}  // namespace
+
+Word Arbitrary(ir::Type type, uint64_t hash) { return type.is_void() ? 0 : FromNumber(type, static_cast<double>(hash % 8)); }
+
+Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments, ir::Type result) {
+  // Choosing a device is not an effect.
+  if (name == "__tvm_set_device") return {0};
+  machine.CommitToDoubt();
+  Trace& trace = machine.outcome.trace;
+  if (trace.size() == kMaxCalls) throw LimitReached("it makes more external calls than the limit of 2^20");
+  const Trace* models = machine.options.model;
+  const ExternalCall* model = models && trace.size() < models->size() ? &(*models)[trace.size()] : nullptr;
+  ExternalCall call{name, {}, machine.Capture()};
+  std::vector<std::optional<Window>> written;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Actual actual = Widen(machine, arguments[i].actual);
+    if (IsPoison(actual.value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value to " + name);
+    TracedArgument& traced = call.arguments.emplace_back();
+    if (actual.type.is_handle() || actual.type.is_void()) {
+      written.push_back(TracePointer(machine, arguments[i], model && i < model->arguments.size() ? &model->arguments[i] : nullptr, traced));
+    } else {
+      traced = {.type = actual.type, .value = actual.value};
+    }
+  }
+  const uint64_t place = Mix(machine.inputs->seed, trace.size());
+  for (size_t i = 0; i < written.size(); ++i) {
+    for (int64_t k = 0; written[i] && k < written[i]->count(); ++k) written[i]->Set(k, {Arbitrary(written[i]->type(), Mix(place, i, k))});
+  }
+  trace.push_back(std::move(call));
+  machine.outcome.steps += 500;
+  // Often a status, where 0 means success, so some inputs give nothing else.
+  return {machine.inputs->seed % 2 == 0 && !result.is_float() ? 0 : Arbitrary(result, place)};
+}
+
+}  // namespace tircheck::interpreter

@@ -1,0 +1,184 @@
+// The state of one run.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "interpreter/footprints.h"
+#include "interpreter/interpreter.h"
+#include "interpreter/memory.h"
+#include "interpreter/race_watch.h"
+
+namespace tircheck::interpreter {
+
+class Program;
+class Location;
+
+/// Thrown to start the run again, after something was learned about which loops can run as lanes.
+struct Replan {};
+
+/// A lane, out of so many.
+struct Lane {
+  int64_t number = 0;
+  int64_t width = 1;
+
+  static Lane FirstOf(const Index& mask) { return {FirstLane(mask), mask.size()}; }
+  Word Of(const Index& index) const { return index.At(number, width); }
+};
+
+/// A loop that is running.
+struct OpenLoop {
+  const ir::For* loop;
+  const Index* var;
+};
+
+/// A running loop whose iterations are taken to be independent until its log says otherwise.
+struct Speculation {
+  FootprintLog log;
+  /// Set to give up on it.
+  bool* is_dependent = nullptr;
+};
+
+/// A running parallel or vectorized loop that is checked cell by cell.
+struct Watch {
+  RaceWatch races;
+  const ir::For* loop = nullptr;
+  /// Its variable's first value, and its step.
+  const Index* min = nullptr;
+  const Index* step = nullptr;
+};
+
+/// A stack that keeps its items when they are popped, so that their memory is used again.
+template <typename Item>
+class Pool {
+ public:
+  Item& Push() {
+    if (size_ == items_.size()) items_.push_back(std::make_unique<Item>());
+    return *items_[size_++];
+  }
+  void Pop() { --size_; }
+  void Clear() { size_ = 0; }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  Item& operator[](size_t i) { return *items_[i]; }
+  Item& top() { return *items_[size_ - 1]; }
+
+ private:
+  std::vector<std::unique_ptr<Item>> items_;
+  size_t size_ = 0;
+};
+
+class Machine {
+ public:
+  explicit Machine(Program& owner) : program(owner) {}
+
+  /// Forgets the last attempt.
+  void Start(const Inputs& given, Domain& values, const RunOptions& limits);
+
+  Program& program;
+  const Inputs* inputs = nullptr;
+  Domain* domain = nullptr;
+  RunOptions options;
+  int planes = 1;
+  Memory memory;
+  Outcome outcome;
+  /// Pointers to Inputs::storages.
+  std::vector<Word> storages;
+  std::unordered_map<std::string, Word> strings;
+
+  // Lanes. A vector expression has `width` times its own lanes.
+
+  int width = 1;
+  /// The lanes that are running: never none.
+  Index mask{1};
+  /// The lanes that have left the present iteration, its loop, and the function.
+  Index continued;
+  Index broken;
+  Index returned;
+  Pool<Speculation> speculations;
+  Pool<Watch> watches;
+  /// How many open watches must hear of every access, since they cannot tell what their loop stores to.
+  int blind_watches = 0;
+
+  /// Numbers the outermost groups of iterations that run as lanes. After a fault in one, the run starts again and
+  /// takes that group one iteration at a time: lanes are not in program order, so the fault may not be the first,
+  /// or even real.
+  int64_t chunk_number = 0;
+  /// The group that is running, or 0.
+  int64_t speculated_chunk = 0;
+  std::unordered_set<int64_t> peeled_chunks;
+
+  // What is running, for messages.
+
+  const ir::StmtNode* stmt = nullptr;
+  std::vector<OpenLoop> loops;
+  std::vector<const Location*> reads;
+  /// The lanes in which this statement has made an index or a condition out of a doubtful value.
+  Index doubt;
+
+  /// Set once the unused side of a `Select`, `And` or `Or` has faulted. They are skipped from then on.
+  bool is_lazy = false;
+  int call_depth = 0;
+
+  void BeginStatement(const ir::StmtNode* source, int64_t cost) {
+    stmt = source;
+    reads.clear();
+    doubt.Set(0);
+    outcome.steps += cost * (8 + width) / 4;
+  }
+  /// Call when what this statement has evaluated decides what runs, or where a store goes.
+  void CommitToDoubt() { outcome.is_doubtful |= !doubt.Is(0); }
+  void CheckLimits() {
+    if (outcome.steps >= next_check_) CheckLimitsNow();
+  }
+
+  /// The running lanes, as a mask for an expression of so many vector lanes.
+  Index MaskFor(int lanes) const { return mask.size() <= width || mask.size() == width * lanes ? mask : AnyWithin(mask, width); }
+
+  Moment Capture(Lane lane = {}) const;
+  [[noreturn]] void Raise(FaultKind kind, std::string message, Lane lane = {}) const;
+  /// Raises an error that the program itself defines, such as a failed assertion.
+  [[noreturn]] void RaiseError(std::string message, Lane lane = {}) const;
+  /// Raises the fault of an undefined operation, if one of `lanes` is running.
+  void RaiseIfRunning(const Index& lanes, int vector_lanes, const Operation& op, const ir::ExprNode& source, const Index* b) const;
+  /// Stops running the innermost speculated loop as lanes. Throws Unsupported(`what`) if there is none.
+  [[noreturn]] void GiveUpLanes(const std::string& what);
+
+  /// A register for an operand, which is given back when this goes.
+  class Temporary {
+   public:
+    explicit Temporary(Machine& machine) : machine_(machine), data_(machine.registers_.Push()) {}
+    Temporary(const Temporary&) = delete;
+    Temporary& operator=(const Temporary&) = delete;
+    ~Temporary() { machine_.registers_.Pop(); }
+    Data& operator*() const { return data_; }
+    Data* operator->() const { return &data_; }
+
+   private:
+    Machine& machine_;
+    Data& data_;
+  };
+
+  /// Runs only these lanes while it lives.
+  class Masked {
+   public:
+    Masked(Machine& machine, Index lanes) : machine_(machine), outer_(std::exchange(machine.mask, std::move(lanes))) {}
+    Masked(const Masked&) = delete;
+    Masked& operator=(const Masked&) = delete;
+    ~Masked() { machine_.mask = std::move(outer_); }
+
+   private:
+    Machine& machine_;
+    Index outer_;
+  };
+
+ private:
+  void CheckLimitsNow();
+
+  Pool<Data> registers_;
+  int64_t next_check_ = 0;
+};
+
+}  // namespace tircheck::interpreter

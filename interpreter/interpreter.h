@@ -1,0 +1,70 @@
+// The reference interpreter.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "interpreter/allocation.h"
+#include "interpreter/domain.h"
+#include "interpreter/fault.h"
+#include "interpreter/inputs.h"
+#include "interpreter/trace.h"
+#include "ir/module.h"
+
+namespace tircheck::interpreter {
+
+struct RunOptions {
+  /// The most loop iterations that run side by side. With 1, everything runs one at a time. Results do not depend on it.
+  int max_lanes = 1024;
+  /// A step is roughly a nanosecond of work, but the same on every machine.
+  int64_t max_steps = INT64_MAX;
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// The trace of the program that this one should refine. External functions then reach what they reached there,
+  /// however their pointers are spelled here.
+  const Trace* model = nullptr;
+  /// A storage and a cell in it, whose last store is wanted.
+  std::optional<std::pair<int, int64_t>> probe = {};
+};
+
+struct Outcome {
+  std::optional<Fault> fault;
+  /// The first fault in the unused side of a `Select`, `And` or `Or`. Some back ends evaluate that side.
+  std::optional<Fault> eager_fault;
+
+  /// What Inputs::storages hold at the end. They refer to the Inputs.
+  std::vector<std::unique_ptr<Allocation>> storages;
+  /// As an int64 or a float64. Void if nothing was returned.
+  ir::Type return_type;
+  Cell returned = {};
+  Trace trace;
+  std::optional<Moment> probed;
+
+  /// Rounding may have decided a branch or where a store went, so that nothing after it can be trusted.
+  bool is_doubtful = false;
+  /// It turned a pointer into a number. That number depends on the order of allocations.
+  bool exposed_address = false;
+  /// The pure external functions that it called, whose results were made up.
+  std::set<std::string> uninterpreted;
+  int64_t steps = 0;
+};
+
+/// A function that is ready to run. It learns which of its loops can run as lanes, so later runs are quicker.
+/// It belongs to the thread that made it.
+class Interpreter {
+ public:
+  /// The function and all that it calls must be well-formed, and the module must outlive this.
+  /// Throws Unsupported.
+  Interpreter(const ir::Module& module, const ir::Function& function);
+  ~Interpreter();
+
+  /// Throws LimitReached or Unsupported.
+  Outcome Run(const Inputs& inputs, Domain& domain, const RunOptions& options = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tircheck::interpreter

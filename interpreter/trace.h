@@ -1,0 +1,47 @@
+// The calls that a run makes to functions outside the module.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "interpreter/data.h"
+#include "interpreter/fault.h"
+
+namespace tircheck::interpreter {
+
+/// The memory that a pointer lets a callee see.
+struct Reach {
+  ir::Type type = {};
+  int64_t bytes = 0;
+  bool is_read = true;
+  bool is_written = true;
+  /// Which of its cells count. Those that are uninitialised do not.
+  std::vector<bool> counted = {};
+  uint64_t digest = 0;
+  /// The bytes from the pointer to the end of the allocation, if the program made that allocation. A pass may lay
+  /// such memory out anew, and pass other strides with it.
+  int64_t private_bytes = -1;
+};
+
+struct TracedArgument {
+  enum class Kind : uint8_t { kNumber, kText, kPointer };
+  Kind kind = Kind::kNumber;
+  /// Integers are widened to int64 and floats to float64, as the packed ABI does.
+  ir::Type type = {};
+  Cell value = {};
+  /// A string, or a description of what a pointer points at, such as a tensor's dtype and shape.
+  std::string text = {};
+  Reach reach = {};
+  /// Some of what it carries depends on rounding.
+  bool is_doubtful = false;
+};
+
+struct ExternalCall {
+  std::string name;
+  std::vector<TracedArgument> arguments = {};
+  Moment moment = {};
+};
+
+using Trace = std::vector<ExternalCall>;
+
+}  // namespace tircheck::interpreter
