@@ -4,16 +4,13 @@
 #include <numeric>
 
 namespace tircheck::interpreter {
-namespace {
 
-std::vector<int64_t> StridesOf(const Argument& tensor) {
-  if (!tensor.strides.empty()) return tensor.strides;
-  std::vector<int64_t> strides(tensor.shape.size(), 1);
-  for (size_t i = strides.size(); i > 1; --i) strides[i - 2] = strides[i - 1] * tensor.shape[i - 1];
-  return strides;
+std::vector<int64_t> Argument::Strides() const {
+  if (!strides.empty()) return strides;
+  std::vector<int64_t> compact(shape.size(), 1);
+  for (size_t i = compact.size(); i > 1; --i) compact[i - 2] = Span({compact[i - 1], shape[i - 1]}, {}, 0);
+  return compact;
 }
-
-}  // namespace
 
 int64_t Span(const std::vector<int64_t>& shape, const std::vector<int64_t>& strides, int64_t elem_offset) {
   constexpr __int128 kSaturated = int64_t{1} << 60;
@@ -36,7 +33,7 @@ int64_t Argument::CellOf(int64_t position) const {
 std::optional<std::vector<int64_t>> Argument::IndicesOf(int64_t cell) const {
   int64_t rest = (cell - first_cell) / type.lanes - elem_offset;
   if (kind == Kind::kPointer) return std::vector{rest};
-  const std::vector<int64_t> steps = StridesOf(*this);
+  const std::vector<int64_t> steps = Strides();
   std::vector<size_t> axes(shape.size());
   std::iota(axes.begin(), axes.end(), 0);
   std::ranges::stable_sort(axes, std::greater(), [&](size_t axis) { return steps[axis]; });

@@ -48,6 +48,8 @@ struct Argument {
   /// The first cell of the element at this position in row-major order.
   int64_t CellOf(int64_t position) const;
   int64_t elements() const;
+  /// Its own, or the row-major ones.
+  std::vector<int64_t> Strides() const;
 };
 
 /// How many elements lie between the start of a buffer's memory and the end of its last element. Saturates.

@@ -17,12 +17,13 @@ class Rewriter {
   /// Every load, store and `address_of` passes through here.
   virtual Access RewriteAccess(const Access& access, AccessUse use);
   virtual Region RewriteRegion(const Region& region);
+  virtual Annotation RewriteAnnotation(Annotation annotation);
 
   /// Rewrites the layout of a buffer where it is defined. If that changes it, later uses get the new buffer.
   Buffer RewriteBufferDefinition(const Buffer& buffer);
   /// The buffer that now stands for `buffer`.
   Buffer Current(const Buffer& buffer) const;
-  Annotation RewriteAnnotation(Annotation annotation);
+
 
  private:
   std::unordered_map<Buffer, Buffer> replaced_;

@@ -53,8 +53,8 @@ void BindLayout(Machine& machine, const ir::BufferNode& buffer, const std::vecto
     return;
   }
   std::vector<int64_t> values = tensor->shape;
-  for (size_t i = 0; i < buffer.strides.size(); ++i) {
-    values.push_back(tensor->strides.empty() ? Span({tensor->shape.begin() + static_cast<ptrdiff_t>(i) + 1, tensor->shape.end()}, {}, 0) : tensor->strides[i]);
+  if (!buffer.strides.empty()) {
+    for (const int64_t stride : Argument{.shape = tensor->shape, .strides = tensor->strides}.Strides()) values.push_back(stride);
   }
   values.push_back(tensor->elem_offset);
   for (size_t i = 0; i < vars.size(); ++i) {

@@ -1,0 +1,39 @@
+// The commands. Each returns its exit status, and throws InputError for a usage error or an unreadable file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/record.h"
+#include "verifier/options.h"
+
+namespace tircheck::cli {
+
+enum ExitStatus : uint8_t { kPassed = 0, kRefuted = 1, kUnusable = 2, kUndecided = 3 };
+
+/// What the command line said.
+struct Request {
+  std::vector<std::string> paths;
+  Options options;
+  std::string pairs_file;
+  std::vector<std::string> passes;
+  std::string function;
+  std::string outputs_file;
+  int jobs = 0;
+  bool json = false;
+};
+
+int Check(const Request& request);
+int Run(const Request& request);
+int Opt(const Request& request);
+
+ExitStatus StatusOf(const report::Record& record);
+/// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.
+ExitStatus Worse(ExitStatus a, ExitStatus b);
+/// The options that change a verdict, as a shell would take them.
+std::string SpellOptions(const Options& options);
+std::string ShellQuote(const std::string& word);
+/// Throws InputError if it cannot, as on a full disk.
+void Print(const std::string& text);
+
+}  // namespace tircheck::cli

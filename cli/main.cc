@@ -1,0 +1,144 @@
+// The command line's options.
+#include <fmt/core.h>
+#include <malloc.h>
+#include <pthread.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <thread>
+
+#include "cli/commands.h"
+#include "ir/error.h"
+
+namespace tircheck::cli {
+namespace {
+
+constexpr const char* kAbout =
+    "Tells whether a transformation changed what a TVM TensorIR program computes.\n"
+    "A program is a file of TVMScript or of TVM's JSON. Reading it never executes it.";
+
+constexpr const char* kVerdicts =
+    "Verdicts and exit status:\n"
+    "  0  proved    after refines before on all inputs\n"
+    "  0  tested    no difference on the inputs that ran\n"
+    "  1  refuted   a difference, with an input that was replayed\n"
+    "  3  invalid   before is ill-formed, or undefined on every input tried\n"
+    "  3  unknown   a construct or a limit, which is named\n"
+    "  2            a usage error, or a file that cannot be read";
+
+constexpr const char* kCheckExamples =
+    "Examples:\n"
+    "  tircheck check before.json after.json --pass FlattenBuffer\n"
+    "  tircheck check dumps/                 00-input.json, 01-Pass.json, ... each against the next\n"
+    "  tircheck check --pairs pairs.jsonl    a line each: {\"before\": ..., \"after\": ...}\n\n";
+
+/// Options whose text needs more work than CLI11 does.
+struct Spelled {
+  std::vector<std::string> sizes;
+  std::string floats = "real";
+};
+
+void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
+  Options& options = request.options;
+  command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")->type_name("NAME=N")->allow_extra_args(false);
+  command.add_option("--assume", options.assumptions, "A condition on sizes and scalars, such as 'n % 4 == 0'")->type_name("EXPR")->allow_extra_args(false);
+  command.add_option("--inputs", options.inputs_file, "Fix parameters to the arrays of their names")->type_name("FILE.npz");
+  command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
+  command.add_option("--timeout", options.timeout_seconds, "Give up on a pair or a run after this long (default 60)")->type_name("SECONDS")->check(CLI::Range(1e-3, 1e8).description(""));
+  command.add_flag("--json", request.json, "Print one JSON object a line");
+}
+
+void AddJudgingOptions(CLI::App& command, Request& request, Spelled& spelled) {
+  AddInputOptions(command, request, spelled);
+  command.add_option("--floats", spelled.floats, "real: may reorder and fuse (default); exact: the same bits")->type_name("real|exact")->check(CLI::IsMember({"real", "exact"}).description(""));
+  command.add_flag("--aliasing", request.options.aliasing, "Also let buffers overlap, unless the function has tirx.noalias");
+  command.add_flag("--strict-overflow", request.options.strict_overflow, "Refute a new overflow even if it needs an integer above 1024");
+}
+
+void Resolve(const Spelled& spelled, Options& options) {
+  options.floats = spelled.floats == "exact" ? FloatMode::kExact : FloatMode::kReal;
+  for (const std::string& list : spelled.sizes) {
+    for (const std::string& size : CLI::detail::split(list, ',')) {
+      const size_t equals = std::min(size.find('='), size.size());
+      const char* end = size.data() + size.size();
+      const auto read = std::from_chars(std::min(size.data() + equals + 1, end), end, options.sizes[size.substr(0, equals)]);
+      if (equals == 0 || read.ec != std::errc() || read.ptr != end) throw InputError(fmt::format("--size: expected NAME=INTEGER, found '{}'", size));
+    }
+  }
+  if (!options.inputs_file.empty()) options.inputs = interpreter::ReadNpz(options.inputs_file);
+}
+
+int Main(int argc, char** argv) {
+  Request request;
+  Spelled spelled;
+  CLI::App app(kAbout, "tircheck");
+  app.set_version_flag("--version", "tircheck " TIRCHECK_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(kVerdicts);
+  app.get_formatter()->column_width(28);
+
+  CLI::App& check = *app.add_subcommand("check", "Judge whether AFTER computes what BEFORE does");
+  check.footer(std::string(kCheckExamples) + kVerdicts);
+  check.add_option("paths", request.paths, "BEFORE AFTER, or a folder of numbered dumps")->type_name("");
+  check.add_option("--pairs", request.pairs_file, "Judge the pairs that a file lists")->type_name("FILE.jsonl");
+  check.add_option("--pass", request.options.pass, "The pass that made the pair")->type_name("NAME");
+  AddJudgingOptions(check, request, spelled);
+  check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default: one a core)")->type_name("N")->check(CLI::Range(1, 1024).description(""));
+
+  CLI::App& run = *app.add_subcommand("run", "Run a program on the reference interpreter");
+  run.footer("Buffers that --inputs leaves out are zeros. Without --inputs, all hold small random integers.\nExits 1 if the program is undefined on the input or raises an error.");
+  run.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
+  run.add_option("--outputs", request.outputs_file, "Save every buffer as it is at the end")->type_name("FILE.npz");
+  run.add_option("--func", request.function, "The function to run (default: main, or the only one)")->type_name("NAME");
+  AddInputOptions(run, request, spelled);
+
+  CLI::App& opt = *app.add_subcommand("opt", "Apply our passes, check each, and print the result");
+  opt.footer("The program goes to standard output and the verdicts to standard error. A pass that refuses exits 3.");
+  opt.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
+  opt.add_option("--pass", request.passes, "A pass to apply: LowerMatchBuffer")->type_name("NAME")->allow_extra_args(false);
+  AddJudgingOptions(opt, request, spelled);
+
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) {
+      fmt::print(stderr, "{}", app.help());
+      return kUnusable;
+    }
+    Resolve(spelled, request.options);
+    return check.parsed() ? Check(request) : run.parsed() ? Run(request) : Opt(request);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kPassed : kUnusable;
+  } catch (const InputError& error) {
+    fmt::print(stderr, "tircheck: {}\n", error.what());
+    return kUnusable;
+  } catch (const Unsupported& construct) {
+    fmt::print(stderr, "unknown: cannot model {}\n", construct.what());
+  } catch (const std::bad_alloc&) {
+    fmt::print(stderr, "unknown: the machine ran out of memory\n");
+  } catch (const std::exception& limit) {
+    fmt::print(stderr, "unknown: {}\n", limit.what());
+  }
+  return kUndecided;
+}
+
+/// Walks over the IR recurse, so work is done on threads whose stacks hold the deepest program that is allowed.
+/// Freed memory is kept, since each run would otherwise fault its pages in again.
+void TuneProcess() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{128} << 20);
+  pthread_setattr_default_np(&attributes);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+}
+
+}  // namespace
+}  // namespace tircheck::cli
+
+int main(int argc, char** argv) {
+  tircheck::cli::TuneProcess();
+  int status = 0;
+  std::thread([&] { status = tircheck::cli::Main(argc, argv); }).join();
+  return status;
+}

@@ -1,0 +1,135 @@
+#include "report/json.h"
+
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include <cmath>
+
+namespace tircheck::report {
+namespace {
+
+class JsonLine {
+ public:
+  JsonLine() { writer_.StartObject(); }
+
+  std::string Finish() {
+    writer_.EndObject();
+    return std::string(buffer_.GetString(), buffer_.GetSize()) + "\n";
+  }
+
+  /// An empty text is null.
+  void Field(std::string_view key, std::string_view text) {
+    Text(key);
+    text.empty() ? void(writer_.Null()) : Text(text);
+  }
+
+  void Field(std::string_view key, double number) {
+    Text(key);
+    writer_.Double(number);
+  }
+
+  void Field(std::string_view key, const std::vector<std::string>& texts) {
+    Text(key);
+    writer_.StartArray();
+    for (const std::string& text : texts) Text(text);
+    writer_.EndArray();
+  }
+
+  template <typename Item, typename Fill>
+  void Object(std::string_view key, const std::optional<Item>& item, Fill fill) {
+    Text(key);
+    if (!item) return void(writer_.Null());
+    writer_.StartObject();
+    fill(*item);
+    writer_.EndObject();
+  }
+
+  void Field(std::string_view key, const std::optional<Scene>& scene) {
+    Object(key, scene, [&](const Scene& s) {
+      Field("place", s.place);
+      Field("statement", s.statement);
+      Field("story", s.story);
+    });
+  }
+
+  void Field(std::string_view key, const std::vector<InputValue>& values) {
+    Text(key);
+    writer_.StartObject();
+    for (const InputValue& value : values) Field(value);
+    writer_.EndObject();
+  }
+
+  void Field(const InputValue& value) {
+    Text(value.name);
+    if (!value.shape) return Number(value.type, value.values[0]);
+    writer_.StartObject();
+    Field("dtype", ToString(value.type));
+    Text("shape");
+    writer_.StartArray();
+    for (const int64_t extent : *value.shape) writer_.Int64(extent);
+    writer_.EndArray();
+    Text("values");
+    writer_.StartArray();
+    for (const interpreter::Word word : value.values) Number(value.type, word);
+    writer_.EndArray();
+    Text("whole");
+    writer_.Bool(value.is_whole);
+    writer_.EndObject();
+  }
+
+ private:
+  void Text(std::string_view text) { writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size())); }
+
+  /// JSON has no NaN and no infinity, so those are strings.
+  void Number(ir::Type type, interpreter::Word word) {
+    const std::string text = interpreter::Show(type, word);
+    if (interpreter::IsPoison(word) || !std::isfinite(interpreter::ToNumber(type, word))) return Text(text);
+    writer_.RawValue(text.data(), text.size(), rapidjson::kNumberType);
+  }
+
+  rapidjson::StringBuffer buffer_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+}  // namespace
+
+std::string ToJson(const Record& record) {
+  const Verdict& verdict = record.verdict;
+  JsonLine line;
+  line.Field("verdict", record.error.empty() ? NameOf(verdict.status) : "");
+  line.Field("kind", verdict.kind ? NameOf(*verdict.kind) : "");
+  line.Field("scope", verdict.status == Verdict::Status::kProved ? kProofScope : "");
+  line.Field("floats", verdict.passes() || verdict.status == Verdict::Status::kRefuted ? NameOf(verdict.floats) : "");
+  line.Field("method", verdict.method);
+  line.Field("reason", record.error.empty() ? verdict.reason : record.error);
+  line.Field("assumptions", verdict.assumptions);
+  line.Object("witness", verdict.witness, [&](const Witness& witness) {
+    line.Field("inputs", witness.inputs);
+    line.Field("overlap", witness.overlap);
+    line.Field("cell", witness.cell);
+    line.Field("before_value", witness.before_value);
+    line.Field("after_value", witness.after_value);
+    line.Field("before", witness.before);
+    line.Field("after", witness.after);
+    line.Field("replay", record.replay);
+  });
+  line.Field("function", verdict.function);
+  line.Field("pass", record.pass);
+  line.Field("before", record.before);
+  line.Field("after", record.after);
+  line.Field("error", record.error);
+  line.Field("seconds", record.seconds);
+  return line.Finish();
+}
+
+std::string ToJson(const Execution& execution) {
+  JsonLine line;
+  line.Field("fault", execution.fault ? NameOf(*execution.fault) : "");
+  line.Field("at", execution.scene);
+  line.Field("values", execution.values);
+  execution.returned ? line.Field(*execution.returned) : line.Field("return", "");
+  line.Field("external_calls", execution.external_calls);
+  return line.Finish();
+}
+
+}  // namespace tircheck::report

@@ -1,0 +1,14 @@
+// Reports for programs: one JSON object a line. docs/reference.md lists the fields.
+#pragma once
+
+#include <string>
+
+#include "report/record.h"
+#include "verifier/execute.h"
+
+namespace tircheck::report {
+
+std::string ToJson(const Record& record);
+std::string ToJson(const Execution& execution);
+
+}  // namespace tircheck::report

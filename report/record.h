@@ -1,0 +1,30 @@
+// A verdict, with what is needed to report it.
+#pragma once
+
+#include <string>
+
+#include "verifier/verdict.h"
+
+namespace tircheck::report {
+
+struct Record {
+  /// The two files.
+  std::string before;
+  std::string after;
+  /// Empty if it is not known.
+  std::string pass = {};
+  Verdict verdict = {};
+  /// Set instead of the verdict if the pair could not be read.
+  std::string error = {};
+  /// A command that gives this verdict again.
+  std::string replay = {};
+  /// Reading the files included.
+  double seconds = 0;
+};
+
+/// Every proof that we make holds for all shapes.
+constexpr std::string_view kProofScope = "all-shapes";
+
+inline std::string_view NameOf(interpreter::FloatMode mode) { return mode == interpreter::FloatMode::kExact ? "exact" : "real"; }
+
+}  // namespace tircheck::report

@@ -1,0 +1,20 @@
+// Reports for people.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/record.h"
+#include "verifier/execute.h"
+
+namespace tircheck::report {
+
+/// A failure reads like a compiler's error: pass, kind, place, input, both values, and a command that replays it.
+std::string Describe(const Record& record);
+/// One line, for a pair among many.
+std::string Headline(const Record& record);
+/// Counts by verdict, and what was not judged by reason.
+std::string Summarize(const std::vector<Record>& records);
+std::string Describe(const Execution& execution);
+
+}  // namespace tircheck::report

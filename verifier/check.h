@@ -1,0 +1,14 @@
+// Does `after` refine `before`?
+#pragma once
+
+#include "ir/module.h"
+#include "verifier/options.h"
+#include "verifier/verdict.h"
+
+namespace tircheck {
+
+/// Judges each function that can be called from outside, and returns the most important verdict.
+/// Throws InputError if the options do not fit the programs.
+Verdict check(const ir::Module& before, const ir::Module& after, const Options& options = {});  // NOLINT(readability-identifier-naming)
+
+}  // namespace tircheck

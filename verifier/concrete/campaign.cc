@@ -1,0 +1,205 @@
+// How many inputs are tried depends on the work that they take, counted in steps and not in time, so that a verdict
+// is the same on every machine.
+#include "verifier/concrete/campaign.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/text.h"
+#include "verifier/concrete/explain.h"
+#include "verifier/concrete/shrink.h"
+#include "verifier/concrete/trials.h"
+
+namespace tircheck::verifier {
+namespace {
+
+using Status = Finding::Status;
+
+/// Past this, only the trials that every pair gets are run.
+constexpr int64_t kBudget = 2'000'000;
+/// Past this, not even those.
+constexpr int64_t kHardBudget = 1'000'000'000;
+/// For finding a first input on which `before` is defined.
+constexpr int64_t kSearchBudget = 300'000'000;
+constexpr int kSearchAttempts = 4 * TrialSource::kLevels;
+constexpr int kRepairs = 1024;
+
+class Campaign {
+ public:
+  Campaign(const Subject& before, const Subject& after, const Survey& survey, const Survey& after_survey, const InputSpace& space, const Options& options)
+      : options_(options),
+        runner_(before, after, space, options, survey.has_floats || after_survey.has_floats),
+        source_(space, survey, Union(survey.constants, after_survey.constants), options, options.aliasing && !before.entry.is_noalias()) {
+    const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
+    const bool has_slots = std::ranges::any_of(space.slots(), [](const Slot& slot) { return !slot.fixed; });
+    // Sums and products that agree on two inputs nearly always agree on all.
+    const bool is_varied = has_symbols || survey.is_value_sensitive || after_survey.is_value_sensitive || options.aliasing || options.floats == FloatMode::kExact;
+    least_ = !has_symbols && !has_slots ? 1 : is_varied ? 8 : 2;
+    most_ = least_ == 1 ? 1 : is_varied ? 256 : 8;
+  }
+
+  Verdict Run() {
+    try {
+      FindDefinedInput();
+      for (int number = 1; home_ && !refutation_ && WantsTrial(number); ++number) RunTrial(number);
+    } catch (const interpreter::LimitReached& limit) {
+      // Running out of time is no reason to discard what did run. But `after` may be the one that never ends.
+      if (agreed_ == 0 || std::string_view(limit.what()).find("time limit") == std::string_view::npos) return {.reason = limit.what()};
+    }
+    return refutation_ ? *refutation_ : Conclude();
+  }
+
+ private:
+  static std::set<double> Union(std::set<double> a, const std::set<double>& b) {
+    a.insert(b.begin(), b.end());
+    return a;
+  }
+
+  bool WantsTrial(int number) const {
+    const int64_t spent = runner_.steps() - search_steps_;
+    const bool is_owed = number < least_ || (agreed_ == 0 && number < 16);
+    return is_owed ? spent < kHardBudget : number < most_ && spent < kBudget;
+  }
+
+  /// Returns whether `before` was defined on it.
+  bool Try(const Trial& trial, int64_t max_steps) {
+    last_ = runner_.Judge(trial, max_steps);
+    if (!last_) return false;
+    if (last_->status == Status::kExcluded) {
+      if (!first_excluded_) first_excluded_ = {trial, *last_->fault};
+      ++excluded_;
+      return false;
+    }
+    if (last_->status == Status::kAgree) ++agreed_;
+    if (last_->status == Status::kInconclusive) doubts_.push_back(last_->message);
+    if (last_->status == Status::kDiffer) Refute(trial);
+    return true;
+  }
+
+  /// The same input without its large integers, if it has any.
+  std::optional<Trial> Modest(Trial trial) const {
+    for (Contents& contents : trial.contents) contents.is_modest = true;
+    for (size_t i = 0; i < trial.symbols.size(); ++i) {
+      const Symbol& symbol = runner_.space.symbols()[i];
+      if (symbol.role != Symbol::Role::kScalar || !symbol.var->type.is_integer() || symbol.fixed) continue;
+      trial.symbols[i] = Contents{.is_modest = true, .overrides = {{0, trial.symbols[i]}}}.Draw(symbol.var->type);
+    }
+    return runner_.space.Admits(trial.symbols) ? std::optional(trial) : std::nullopt;
+  }
+
+  void Refute(Trial trial) {
+    const FaultKind kind = last_->kind;
+    if (kind == FaultKind::kOverflow && !options_.strict_overflow) {
+      const std::optional<Trial> modest = Modest(trial);
+      const std::optional<Finding> finding = modest ? runner_.Judge(*modest) : std::nullopt;
+      if (!finding || finding->status != Status::kDiffer) {
+        assumes_modest_integers_ = true;
+        return;
+      }
+      trial = *modest;
+      last_ = finding;
+    }
+    const Finding original = *last_;
+    const Trial small = Shrink(runner_, trial, original.kind);
+    runner_.ExtendDeadline(options_);
+    const Finding replayed = runner_.Replay(small);
+    const bool stands = replayed.status == Status::kDiffer;
+    refutation_ = stands ? Explain(runner_, small, replayed) : Verdict{.reason = "a difference did not repeat when it was replayed; please report this pair"};
+  }
+
+  /// Redraws sizes and narrows values, and then mends single cells, until `before` is defined.
+  void FindDefinedInput() {
+    for (int attempt = 0; attempt < kSearchAttempts && runner_.steps() < kSearchBudget; ++attempt) {
+      // Level 1 comes first: it changes only values that feed addresses and the like. Then each level is tried with
+      // the first sizes, and then with others.
+      const int level = attempt < 2 ? 1 - attempt : attempt % TrialSource::kLevels;
+      std::optional<Trial> trial = source_.Propose(0, attempt < TrialSource::kLevels ? 0 : attempt);
+      if (!trial) return;
+      source_.Tame(*trial, level);
+      const int64_t before = runner_.steps();
+      bool is_defined = Try(*trial, attempt == 0 || !last_ ? INT64_MAX : kSearchBudget);
+      const bool mends = attempt == 0 && !is_defined && last_ && last_->fault->kind == FaultKind::kAssertion;
+      if (!is_defined && (mends || attempt == kSearchAttempts - 1)) is_defined = Mend(*trial);
+      if (!is_defined) continue;
+      home_ = std::move(trial);
+      level_ = level;
+      search_steps_ = before;
+      trial_steps_ = runner_.last_steps();
+      return;
+    }
+  }
+
+  bool Mend(Trial& trial) {
+    for (int repair = 0; repair < kRepairs && runner_.steps() < kSearchBudget; ++repair) {
+      if (!last_ || !source_.Repair(trial, *last_->fault, interpreter::Mix(options_.seed, repair))) return false;
+      if (Try(trial, kSearchBudget)) return true;
+    }
+    return false;
+  }
+
+  /// Tries the input as it comes, then tamed, then with the sizes and scalars that are known to work.
+  void RunTrial(int number) {
+    const std::optional<Trial> wild = source_.Propose(number, 0);
+    if (!wild) return;
+    const int64_t max_steps = 8 * trial_steps_ + 2 * kBudget;
+    Trial trial = *wild;
+    const bool is_tamed = source_.Tame(trial, level_);
+    if (is_tamed && TrialSource::IsWild(number) && Try(*wild, max_steps)) return;
+    if (Try(trial, max_steps)) return;
+    const bool has_overrides = std::ranges::any_of(home_->contents, [](const Contents& contents) { return !contents.overrides.empty(); });
+    if (trial.symbols == home_->symbols && !has_overrides) return;
+    trial.symbols = home_->symbols;
+    for (size_t i = 0; i < trial.contents.size(); ++i) trial.contents[i].overrides = home_->contents[i].overrides;
+    Try(trial, max_steps);
+  }
+
+  Verdict Conclude() const {
+    if (agreed_ > 0) {
+      Verdict verdict{Verdict::Status::kTested, {}, "concrete"};
+      verdict.reason = fmt::format("no difference on {}{}; the programs differ in structure, so there is no proof", Count(agreed_, "input"),
+                                   doubts_.empty() ? "" : fmt::format(", and {} more were inconclusive", doubts_.size()));
+      if (assumes_modest_integers_) {
+        verdict.assumptions.push_back(fmt::format("scalars and integer data lie within ±{}: beyond that, only after overflows", kModestInteger));
+      }
+      return verdict;
+    }
+    if (!doubts_.empty()) return {.reason = "every run was inconclusive: " + doubts_[0]};
+    if (assumes_modest_integers_) return {.reason = "after overflows on every input tried, and all of them hold large integers"};
+    if (!first_excluded_) return {Verdict::Status::kInvalid, {}, "concrete", "no sizes and scalars meet the assumptions"};
+    const auto& [trial, fault] = *first_excluded_;
+    Verdict verdict{Verdict::Status::kInvalid, fault.kind, "concrete"};
+    verdict.reason = fmt::format("before {} on every input tried ({})", fault.is_raised_error ? "raises an error" : "is undefined", excluded_);
+    verdict.witness = DescribeInput(runner_.space, trial);
+    verdict.witness->before = runner_.before.SceneOf(fault.moment, fault.message);
+    return verdict;
+  }
+
+  const Options& options_;
+  PairRunner runner_;
+  TrialSource source_;
+  int least_;
+  int most_;
+
+  /// The first input on which `before` was defined, and the level to which it was tamed.
+  std::optional<Trial> home_;
+  int level_ = 0;
+  int64_t search_steps_ = 0;
+  int64_t trial_steps_ = 0;
+
+  std::optional<Finding> last_;
+  int agreed_ = 0;
+  int excluded_ = 0;
+  std::vector<std::string> doubts_;
+  std::optional<std::pair<Trial, interpreter::Fault>> first_excluded_;
+  bool assumes_modest_integers_ = false;
+  std::optional<Verdict> refutation_;
+};
+
+}  // namespace
+
+Verdict TestPair(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space, const Options& options) {
+  return Campaign(before, after, survey, SurveyOf(after), space, options).Run();
+}
+
+}  // namespace tircheck::verifier

@@ -1,0 +1,120 @@
+#include "verifier/concrete/explain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/text.h"
+
+namespace tircheck::verifier {
+namespace {
+
+using interpreter::Argument;
+using interpreter::Show;
+
+constexpr int64_t kMostValues = 256;
+/// Of the memory behind a bare pointer.
+constexpr int64_t kPointerValues = 8;
+
+/// "B[1, 2]".
+std::string NameCell(const InputSpace& space, const interpreter::Inputs& inputs, const Difference& difference) {
+  for (const Slot& slot : space.slots()) {
+    const Argument& argument = inputs.arguments[slot.position];
+    const auto indices = argument.storage == difference.storage ? argument.IndicesOf(difference.cell) : std::nullopt;
+    if (!indices) continue;
+    const std::string lane = argument.type.is_scalar() ? "" : fmt::format(", lane {}", (difference.cell - argument.first_cell) % argument.type.lanes);
+    return fmt::format("{}[{}]{}", slot.param.name(), indices->empty() ? "()" : Join(*indices, ", ", [](int64_t i) { return std::to_string(i); }), lane);
+  }
+  return fmt::format("cell {} of {}, which lies between its elements", difference.cell, inputs.storages[difference.storage].name);
+}
+
+Scene SceneOfStore(PairRunner& runner, bool of_after, const Trial& trial, const Difference& difference, const std::string& cell) {
+  const Subject& subject = of_after ? runner.after : runner.before;
+  const std::string value = Show(difference.type, of_after ? difference.after : difference.before);
+  if (difference.storage < 0) return subject.SceneOf(nullptr, "returns " + value);
+  const auto moment = runner.LastStore(of_after, trial, difference.storage, difference.cell);
+  if (!moment) return subject.SceneOf(nullptr, fmt::format("has no store to {}, which is left as {}", cell, value));
+  const bool is_copy = moment->reads.size() == 1 && moment->reads[0].value == value;
+  return subject.SceneOf(*moment, is_copy ? "" : "stores " + value);
+}
+
+void ExplainDifference(PairRunner& runner, const Trial& trial, const Difference& difference, Witness& witness) {
+  const interpreter::Inputs inputs = runner.space.Build(trial);
+  witness.cell = difference.storage < 0 ? "the returned value" : NameCell(runner.space, inputs, difference);
+  witness.before_value = Show(difference.type, difference.before);
+  witness.after_value = Show(difference.type, difference.after);
+  witness.before = SceneOfStore(runner, false, trial, difference, witness.cell);
+  witness.after = SceneOfStore(runner, true, trial, difference, witness.cell);
+  if (difference.storage < 0) return;
+  const interpreter::Storage& storage = inputs.storages[difference.storage];
+  witness.extent = fmt::format("{} of {} {}.", storage.is_unbounded ? Count(difference.count, "cell") : fmt::format("{} of the {}", difference.count, Count(storage.cells, "cell")),
+                               storage.name, difference.count == 1 ? "differs" : "differ");
+}
+
+}  // namespace
+
+Witness DescribeInput(const InputSpace& space, const Trial& trial) {
+  Witness witness;
+  for (size_t i = 0; i < trial.symbols.size(); ++i) witness.inputs.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
+  const interpreter::Inputs inputs = space.Build(trial);
+  for (const Slot& slot : space.slots()) {
+    const Argument& argument = inputs.arguments[slot.position];
+    const interpreter::Storage& storage = inputs.storages[argument.storage];
+    const bool is_bare = !slot.param.buffer && !slot.fixed;
+    const int64_t lanes = argument.type.lanes;
+    const int64_t cells = is_bare ? kPointerValues : std::min(argument.elements(), kMaxElements) * lanes;
+    InputValue& input = witness.inputs.emplace_back(InputValue{slot.param.name(), slot.type, is_bare ? std::vector{cells} : ArrayShape(argument), {}, !is_bare && cells <= kMostValues});
+    for (int64_t i = 0; i < std::min(cells, kMostValues); ++i) input.values.push_back(storage.At(argument.CellOf(i / lanes) + i % lanes));
+  }
+  if (const auto& overlap = trial.overlap) {
+    witness.overlap = fmt::format("{} starts {} into {}", space.slots()[overlap->second].param.name(), Count(overlap->shift, "cell"), space.slots()[overlap->first].param.name());
+  }
+  return witness;
+}
+
+std::string_view Misdeed(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::kOutOfBounds:
+      return "accesses memory out of bounds";
+    case FaultKind::kUninitialized:
+      return "uses uninitialised memory";
+    case FaultKind::kRace:
+      return "has a race";
+    case FaultKind::kOverflow:
+      return "overflows";
+    case FaultKind::kDivisionByZero:
+      return "divides by zero";
+    case FaultKind::kShift:
+      return "shifts by a count that is out of range";
+    case FaultKind::kAssertion:
+      return "fails an assertion";
+    case FaultKind::kContiguity:
+      return "matches a view to a region with other strides";
+    case FaultKind::kNontermination:
+      return "never ends";
+    default:
+      return "is ill-formed";
+  }
+}
+
+Verdict Explain(PairRunner& runner, const Trial& trial, const Finding& finding) {
+  Verdict verdict{Verdict::Status::kRefuted, finding.kind, "concrete", finding.message};
+  Witness& witness = verdict.witness.emplace(DescribeInput(runner.space, trial));
+  if (finding.difference) {
+    ExplainDifference(runner, trial, *finding.difference, witness);
+    verdict.reason = "changes " + witness.cell;
+  } else if (finding.fault && finding.fault_is_before) {
+    witness.before = runner.before.SceneOf(finding.fault->moment, finding.fault->message);
+    witness.after = runner.after.SceneOf(nullptr, "raises no error");
+    verdict.reason = "drops an assertion";
+  } else if (finding.fault) {
+    witness.after = runner.after.SceneOf(finding.fault->moment, finding.fault->message);
+    witness.extent = finding.message.empty() ? "" : "That is " + finding.message + ".";
+    verdict.reason = fmt::format("gives a program that {}", Misdeed(finding.kind));
+  }
+  if (finding.before_call) witness.before = runner.before.SceneOf(*finding.before_call, "");
+  if (finding.after_call) witness.after = runner.after.SceneOf(*finding.after_call, "");
+  return verdict;
+}
+
+}  // namespace tircheck::verifier

@@ -1,0 +1,106 @@
+#include "verifier/concrete/pair_runner.h"
+
+#include <algorithm>
+
+#include "ir/signature.h"
+#include "verifier/concrete/signature_match.h"
+
+namespace tircheck::verifier {
+namespace {
+
+using interpreter::LimitReached;
+using interpreter::Outcome;
+
+/// Roughly how much dearer a step is with error bounds.
+constexpr int kBoundedCost = 8;
+constexpr int64_t kAffordableSerially = 2'000'000;
+
+/// Names the side in the message of a limit.
+Outcome Run(interpreter::Interpreter& side, const Subject& subject, const interpreter::Inputs& inputs, interpreter::Domain& domain, const interpreter::RunOptions& limits) {
+  try {
+    return side.Run(inputs, domain, limits);
+  } catch (const LimitReached& limit) {
+    throw LimitReached(subject.module.source + " was given up: " + limit.what());
+  }
+}
+
+}  // namespace
+
+interpreter::RunOptions LimitsFor(const Options& options) {
+  const double seconds = std::min(options.timeout_seconds, 1e8);
+  return {.max_steps = static_cast<int64_t>(seconds * 4e9),
+          .deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6))};
+}
+
+PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options, bool has_floats)
+    : before(before_side),
+      after(after_side),
+      space(inputs),
+      after_params_(ir::SignatureOf(after.entry).params),
+      before_interpreter_(before.module, before.entry),
+      after_interpreter_(after.module, after.entry),
+      mode_(options.floats),
+      contract_(ContractOf(options.pass)),
+      has_floats_(has_floats),
+      limits_(LimitsFor(options)) {
+  RequireSameKinds(space.params(), after_params_);
+}
+
+std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps) {
+  const int weight = domain.planes() == 1 ? 1 : kBoundedCost;
+  interpreter::RunOptions limits = limits_;
+  limits.max_steps = std::min(max_steps, limits_.max_steps);
+  Outcome first;
+  try {
+    first = Run(before_interpreter_, before, inputs, domain, limits);
+  } catch (const LimitReached&) {
+    if (max_steps >= limits_.max_steps || std::chrono::steady_clock::now() > limits_.deadline) throw;
+    steps_ += max_steps;
+    return std::nullopt;
+  }
+  steps_ += weight * first.steps;
+  if (first.fault && !first.fault->is_raised_error) return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first.fault)};
+  limits = limits_;
+  limits.model = &first.trace;
+  Outcome second = Run(after_interpreter_, after, inputs, domain, limits);
+  steps_ += weight * second.steps;
+  return Compare(first, second, mode_, contract_);
+}
+
+std::optional<Finding> PairRunner::Judge(const Trial& trial, int64_t max_steps) {
+  const int64_t start = steps_;
+  const interpreter::Inputs inputs = space.Build(trial);
+  RequireSameLayouts(inputs, after_params_);
+  steps_ += 4000;
+  for (const interpreter::Storage& storage : inputs.storages) steps_ += 4 * std::min<int64_t>(storage.cells, 1 << 20);
+  // Most pairs give the same bits. Only one that does not needs the bounds, which cost several times as much.
+  interpreter::Domain concrete;
+  std::optional<Finding> finding = Judge(inputs, concrete, max_steps);
+  if (finding && has_floats_ && (finding->status == Finding::Status::kDiffer || finding->status == Finding::Status::kInconclusive)) {
+    interpreter::BoundedDomain bounded(mode_);
+    finding = Judge(inputs, bounded, INT64_MAX);
+  }
+  last_steps_ = steps_ - start;
+  return finding;
+}
+
+Finding PairRunner::Replay(const Trial& trial) {
+  const int lanes = limits_.max_lanes;
+  if (last_steps_ < kAffordableSerially) limits_.max_lanes = 1;
+  Finding finding = *Judge(trial);
+  limits_.max_lanes = lanes;
+  return finding;
+}
+
+std::optional<interpreter::Moment> PairRunner::LastStore(bool of_after, const Trial& trial, int storage, int64_t cell) {
+  const interpreter::Inputs inputs = space.Build(trial);
+  interpreter::Domain concrete;
+  interpreter::RunOptions limits = limits_;
+  limits.probe = {storage, cell};
+  limits.deadline = interpreter::RunOptions().deadline;
+  const Outcome first = before_interpreter_.Run(inputs, concrete, limits);
+  limits.model = &first.trace;
+  return of_after ? after_interpreter_.Run(inputs, concrete, limits).probed : first.probed;
+}
+
+}  // namespace tircheck::verifier

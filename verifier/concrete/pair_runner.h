@@ -1,0 +1,50 @@
+// Runs both sides of a pair on one input.
+#pragma once
+
+#include "interpreter/interpreter.h"
+#include "verifier/concrete/compare.h"
+#include "verifier/concrete/input_space.h"
+
+namespace tircheck::verifier {
+
+/// The limits that a time limit sets. The deadline counts from now.
+interpreter::RunOptions LimitsFor(const Options& options);
+
+class PairRunner {
+ public:
+  /// Throws Unsupported.
+  PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options, bool has_floats);
+
+  const Subject& before;
+  const Subject& after;
+  const InputSpace& space;
+
+  /// Empty if `before` needs more than `max_steps`. Throws LimitReached past the limits of the whole check, and
+  /// Unsupported.
+  std::optional<Finding> Judge(const Trial& trial, int64_t max_steps = INT64_MAX);
+  /// Starts the time limit again, so that a witness that was found late can still be replayed.
+  void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
+  /// Judges it afresh, and one iteration at a time if that is affordable.
+  Finding Replay(const Trial& trial);
+  /// The last store of one side to a cell. Empty if it makes none.
+  std::optional<interpreter::Moment> LastStore(bool of_after, const Trial& trial, int storage, int64_t cell);
+
+  /// Of all runs so far, and of the last trial.
+  int64_t steps() const { return steps_; }
+  int64_t last_steps() const { return last_steps_; }
+
+ private:
+  std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps);
+
+  std::vector<ir::Param> after_params_;
+  interpreter::Interpreter before_interpreter_;
+  interpreter::Interpreter after_interpreter_;
+  FloatMode mode_;
+  Contract contract_;
+  bool has_floats_;
+  interpreter::RunOptions limits_;
+  int64_t steps_ = 0;
+  int64_t last_steps_ = 0;
+};
+
+}  // namespace tircheck::verifier

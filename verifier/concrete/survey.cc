@@ -1,0 +1,166 @@
+#include "verifier/concrete/survey.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "ir/equal.h"
+#include "ir/signature.h"
+#include "ir/visitor.h"
+
+namespace tircheck::verifier {
+namespace {
+
+using enum ir::ExprKind;
+
+/// One bit for each input. Inputs past the last bit share it.
+using Sources = uint64_t;
+
+constexpr int64_t kGuessedExtent = 8;
+
+/// Follows inputs through variables and buffers, in program order.
+class Surveyor : public ir::Visitor {
+ public:
+  explicit Surveyor(const Subject& subject) {
+    for (const ir::Param& param : ir::SignatureOf(subject.entry).params) {
+      AddInput(param.var ? static_cast<const void*>(param.var.get()) : param.buffer.get());
+      survey_.has_floats |= (param.var ? param.var->type : param.buffer->dtype).is_float();
+    }
+    for (const ir::Var& var : subject.free_vars) AddInput(var.get());
+    for (const ir::Function* function : subject.functions) VisitStmt(function->body);
+    survey_.is_value_sensitive |= subject.functions.size() > 1;
+    for (const ir::Stmt& stmt : ir::EssentialStatements(subject.entry.body)) {
+      const auto* evaluate = stmt->As<ir::Evaluate>();
+      if (evaluate && ir::AsCall(evaluate->value, ir::Builtin::kAssume)) survey_.preconditions.push_back(evaluate->value->operands[0]);
+      if (const auto* check = stmt->As<ir::Assert>(); check && !subject.entry.is_packed()) survey_.preconditions.push_back(check->condition);
+    }
+  }
+
+  Survey Take() { return std::move(survey_); }
+
+  void VisitExpr(const ir::Expr& expr) override {
+    survey_.has_floats |= expr->type.is_float();
+    if (const auto* real = expr->As<ir::FloatImmNode>(); real && std::isfinite(real->value)) survey_.constants.insert(real->value);
+    if (const auto value = ir::AsInt(expr); value && is_deciding_) survey_.constants.insert(static_cast<double>(*value));
+    if (expr->kind == kVar) found_ |= Lookup(expr.get());
+    if (expr->kind == kLet) sources_[expr->operands[0].get()] |= SourcesOf(expr->operands[1]);
+    if (expr->operands.empty()) return Visitor::VisitExpr(expr);
+    const auto* call = expr->As<ir::CallNode>();
+    if (call && call->builtin == ir::Builtin::kStructGet) return;
+    survey_.has_effects |= call && (call->builtin == ir::Builtin::kCallExtern || call->builtin >= ir::Builtin::kCallPacked);
+    const bool widens = expr->kind == kCast && expr->type.bits >= expr->operands[0]->type.bits && (expr->type.is_float() || !expr->operands[0]->type.is_float());
+    const bool is_fma = call && call->operands.size() == 4 && call->builtin == ir::Builtin::kCallLlvmPureIntrin;
+    const bool is_plain = expr->kind <= kMul || expr->kind == kRamp || expr->kind == kBroadcast || expr->kind == kShuffle || expr->kind == kLet || widens || is_fma;
+    const bool outer = std::exchange(is_deciding_, is_deciding_ || !is_plain);
+    Sources all = 0;
+    Sources last = 0;
+    for (const ir::Expr& operand : expr->operands) all |= last = SourcesOf(operand);
+    is_deciding_ = outer;
+    found_ |= all;
+    if (!is_plain && !expr->type.is_handle() && !ir::AsCall(expr, ir::Builtin::kIsNullPtr)) {
+      // A choice between data is no more sensitive than its condition.
+      survey_.is_value_sensitive |= all != 0 && expr->kind != kSelect && !ir::AsCall(expr, ir::Builtin::kIfThenElse);
+    }
+    if (expr->kind >= kDiv && expr->kind <= kFloorMod) Mark(last, [](Uses& uses) { uses.divides = true; });
+    if (expr->kind == kLShift || expr->kind == kRShift) Mark(last, [](Uses& uses) { uses.shifts = true; });
+  }
+
+  void VisitAccess(const ir::Access& access, ir::AccessUse use) override {
+    const bool outer = std::exchange(is_deciding_, false);
+    for (size_t i = 0; i < access.indices.size(); ++i) Indexes(access.indices[i], access.buffer->shape[i]);
+    is_deciding_ = outer;
+    if (access.mask) survey_.is_value_sensitive |= SourcesOf(access.mask) != 0;
+    if (use == ir::AccessUse::kLoad) found_ |= Lookup(RootOf(access.buffer.get()));
+  }
+
+  void VisitStmt(const ir::Stmt& stmt) override {
+    survey_.has_effects |= stmt->As<ir::Return>() || stmt->As<ir::Assert>();
+    if (const auto* store = stmt->As<ir::Store>()) {
+      const Sources value = SourcesOf(store->value);
+      sources_[RootOf(store->access.buffer.get())] |= value;
+      return VisitAccess(store->access, ir::AccessUse::kStore);
+    }
+    if (const auto* bind = stmt->As<ir::Bind>()) {
+      const Sources value = SourcesOf(bind->value);
+      sources_[bind->var.get()] |= value;
+      return;
+    }
+    if (const auto* decl = stmt->As<ir::DeclBuffer>()) Declare(*decl);
+    if (const auto* loop = stmt->As<ir::For>()) {
+      const Sources bounds = SourcesOf(loop->min) | SourcesOf(loop->extent);
+      Mark(bounds, [](Uses& uses) { uses.bounds_loop = true; });
+      sources_[loop->var.get()] |= bounds;
+      if (const auto extent = ir::AsInt(loop->extent)) survey_.constants.insert(static_cast<double>(*extent));
+    }
+    if (const auto* block = stmt->As<ir::Block>()) Enter(*block);
+    Visitor::VisitStmt(stmt);
+  }
+
+ private:
+  void AddInput(const void* node) {
+    sources_[node] = Sources{1} << std::min<size_t>(inputs_.size(), 63);
+    inputs_.push_back(node);
+  }
+
+  Sources Lookup(const void* node) const {
+    const auto it = sources_.find(node);
+    return it == sources_.end() ? 0 : it->second;
+  }
+
+  const void* RootOf(const void* buffer) const {
+    const auto it = roots_.find(buffer);
+    return it == roots_.end() ? buffer : it->second;
+  }
+
+  Sources SourcesOf(const ir::Expr& expr) {
+    const Sources outer = std::exchange(found_, 0);
+    VisitExpr(expr);
+    return std::exchange(found_, outer);
+  }
+
+  template <typename Change>
+  void Mark(Sources sources, Change change) {
+    for (size_t i = 0; sources != 0 && i < inputs_.size(); ++i) {
+      if ((sources >> std::min<size_t>(i, 63) & 1) == 0) continue;
+      change(survey_.uses[inputs_[i]]);
+      survey_.is_value_sensitive = true;
+    }
+  }
+
+  void Indexes(const ir::Expr& index, const ir::Expr& extent) {
+    const int64_t below = std::max<int64_t>(ir::AsInt(extent).value_or(kGuessedExtent), 1);
+    Mark(SourcesOf(index), [&](Uses& uses) { uses.index_below = uses.index_below == 0 ? below : std::min(uses.index_below, below); });
+  }
+
+  void Declare(const ir::DeclBuffer& decl) {
+    const auto* ref = decl.data->As<ir::BufferRefNode>();
+    if (!ref && decl.data->kind != kVar) return;
+    const void* root = roots_[decl.buffer.get()] = ref ? RootOf(ref->buffer.get()) : decl.data.get();
+    if (Uses& uses = survey_.uses[root]; uses.viewed_as.is_void()) uses.viewed_as = decl.buffer->dtype.element();
+  }
+
+  void Enter(const ir::Block& block) {
+    for (const ir::BlockIter& iter : block.iters) {
+      const Sources value = SourcesOf(iter.value);
+      sources_[iter.var.get()] |= value;
+    }
+    for (const ir::MatchBuffer& match : block.matches) {
+      roots_[match.buffer.get()] = RootOf(match.source.buffer.get());
+      for (size_t i = 0; i < match.source.ranges.size(); ++i) Indexes(match.source.ranges[i].min, match.source.buffer->shape[i]);
+    }
+  }
+
+  Survey survey_;
+  std::vector<const void*> inputs_;
+  std::unordered_map<const void*, Sources> sources_;
+  std::unordered_map<const void*, const void*> roots_;
+  Sources found_ = 0;
+  /// Inside a comparison, a division or the like, and not inside an index there.
+  bool is_deciding_ = false;
+};
+
+}  // namespace
+
+Survey SurveyOf(const Subject& subject) { return Surveyor(subject).Take(); }
+
+}  // namespace tircheck::verifier

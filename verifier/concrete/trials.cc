@@ -1,0 +1,232 @@
+#include "verifier/concrete/trials.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "ir/visitor.h"
+#include "smt/solver.h"
+
+namespace tircheck::verifier {
+namespace {
+
+using interpreter::Mix;
+using Role = Symbol::Role;
+
+/// The styles of the first trials, which even a costly program gets a few of. Later trials repeat them, or mix them.
+constexpr std::array kStyles{Style::kSmall,  Style::kRandom,   Style::kConstants, Style::kNegative,
+                             Style::kSparse, Style::kBoundary, Style::kPositive,  Style::kConstants};
+constexpr int kDraws = 64;
+constexpr size_t kMostCombined = 12;
+/// The first extents divide no tile, and differ from each other.
+constexpr std::array<Word, 8> kAwkward{19, 7, 13, 5, 11, 3, 17, 9};
+constexpr Word kLargestTried = Word{1} << 22;
+
+std::vector<double> Combine(const std::vector<double>& constants) {
+  std::set<double> all(constants.begin(), constants.end());
+  // The largest are the least likely to be met by chance.
+  const auto first = constants.end() - static_cast<ptrdiff_t>(std::min(constants.size(), kMostCombined));
+  for (auto a = first; a != constants.end(); ++a) {
+    for (const double b : std::vector<double>(first, constants.end())) {
+      for (const double value : {-*a, *a + b, *a - b, *a * b, b == 0 ? 0 : *a / b}) {
+        if (std::isfinite(value)) all.insert(value);
+      }
+    }
+  }
+  return {all.begin(), all.end()};
+}
+
+}  // namespace
+
+TrialSource::TrialSource(const InputSpace& space, const Survey& survey, const std::set<double>& constants, const Options& options, bool may_overlap)
+    : space_(space), survey_(survey), options_(options), may_overlap_(may_overlap) {
+  std::set<double> all = constants;
+  all.insert(0);
+  for (const ir::Expr& assumption : space.assumptions()) {
+    ir::ForEachExpr(assumption, [&](const ir::Expr& expr) {
+      if (const auto value = ir::AsInt(expr)) all.insert(static_cast<double>(*value));
+    });
+  }
+  constants_ = std::make_shared<const std::vector<double>>(all.begin(), all.end());
+  for (const double constant : all) {
+    if (constant >= 2 && constant < kLargestTried && constant == std::floor(constant)) extents_.push_back(static_cast<Word>(constant));
+  }
+}
+
+bool TrialSource::IsWild(int number) {
+  const Style style = kStyles[number % kStyles.size()];
+  return style == Style::kConstants || style == Style::kBoundary || style == Style::kPositive || style == Style::kNegative;
+}
+
+Uses TrialSource::UsesOf(const void* node) const {
+  const auto it = survey_.uses.find(node);
+  return it == survey_.uses.end() ? Uses{} : it->second;
+}
+
+Contents TrialSource::ContentsFor(Style style, uint64_t seed) const {
+  return {.style = style, .seed = seed, .constants = combinations_ && seed % 3 == 0 ? combinations_ : constants_, .has_non_finite = options_.floats == FloatMode::kExact};
+}
+
+Word TrialSource::DrawExtent(int number, uint64_t hash, size_t position) const {
+  if (number == 0) return kAwkward[position % kAwkward.size()];
+  if (number == 2) return 1;
+  const Word constant = extents_.empty() ? 16 : extents_[(hash >> 8) % extents_.size()];
+  const auto side = static_cast<Word>((hash >> 32) % 3) - 1;
+  switch (number == 1 ? 5 : hash % 6) {
+    case 0:
+      return 1 + static_cast<Word>((hash >> 8) % 4);
+    case 1:
+      return 1 + static_cast<Word>((hash >> 8) % 40);
+    case 2:
+      return (Word{2} << (hash >> 8) % 7) + side;
+    case 3:
+      return 2 * constant + side;
+    case 4:
+      return constant + side;
+    default:
+      return number == 1 ? 16 + 16 * static_cast<Word>(position % 2) : constant;
+  }
+}
+
+Word TrialSource::DrawScalar(const Symbol& symbol, int number, uint64_t hash) const {
+  const ir::Type type = symbol.var->type;
+  if (number == 2) return interpreter::FromNumber(type, 0);
+  const Style style = number == 0 ? Style::kSmall : number < std::ssize(kStyles) ? kStyles[number] : kStyles[(hash >> 40) % kStyles.size()];
+  const Word value = ContentsFor(style, hash).Draw(type);
+  if (number == 0) return interpreter::FromNumber(type, 1 + std::abs(interpreter::ToNumber(type, value)));
+  // A loop of a billion iterations would only be given up.
+  const bool is_huge = type.is_integer() && interpreter::ToNumber(type, value) > kLargestTried;
+  return is_huge && UsesOf(symbol.var.get()).bounds_loop ? value & 63 : value;
+}
+
+bool TrialSource::MeetsPreconditions(const std::vector<Word>& symbols) const {
+  return std::ranges::none_of(survey_.preconditions, [&](const ir::Expr& condition) { return space_.Evaluate(condition, symbols) == 0; });
+}
+
+std::optional<std::vector<Word>> TrialSource::Solve(std::vector<Word> symbols, bool meets_preconditions) const {
+  using enum ir::ExprKind;
+  smt::Solver solver;
+  for (const ir::Expr& assumption : space_.assumptions()) solver.Assume(assumption);
+  for (const ir::Expr& condition : meets_preconditions ? survey_.preconditions : std::vector<ir::Expr>{}) solver.Assume(condition);
+  std::vector<ir::Var> vars;
+  for (const Symbol& symbol : space_.symbols()) {
+    if (symbol.var->type.is_float()) continue;
+    vars.push_back(symbol.var);
+    if (symbol.fixed) solver.Assume(ir::Binary(kEQ, symbol.var, ir::IntImm(symbol.var->type, *symbol.fixed)));
+    if (symbol.role != Role::kScalar && !symbol.fixed) solver.Assume(ir::Binary(kGE, symbol.var, ir::IntImm(symbol.var->type, symbol.role == Role::kOffset ? 0 : 1)));
+  }
+  for (const Word bound : {Word{1} << 6, Word{1} << 12, Word{1} << 20, INT64_MAX}) {
+    const smt::Solver::Scope scope(solver);
+    for (const Symbol& symbol : space_.symbols()) {
+      if (symbol.role != Role::kScalar && !symbol.fixed) solver.Assume(ir::Binary(kLE, ir::Cast(smt::kUnbounded, symbol.var), ir::IntImm(smt::kUnbounded, bound)));
+    }
+    const auto values = solver.Solve(vars);
+    for (size_t i = 0; values && i < vars.size(); ++i) symbols[*space_.Find(*vars[i])] = (*values)[i];
+    std::vector<Word> laid = symbols;
+    space_.Lay(laid, 0);
+    if (values && space_.Admits(laid)) return laid;
+    if (values && space_.Admits(symbols)) return symbols;
+  }
+  return std::nullopt;
+}
+
+std::optional<Trial> TrialSource::Propose(int number, int attempt) {
+  const uint64_t seed = Mix(options_.seed, number);
+  const bool is_later = number >= std::ssize(kStyles);
+  if (is_later && !combinations_) combinations_ = std::make_shared<const std::vector<double>>(Combine(*constants_));
+  Trial trial{.symbols = std::vector<Word>(space_.symbols().size()), .seed = seed >> 1 << 1 | static_cast<uint64_t>(number % 2)};
+  for (size_t i = 0; i < space_.slots().size(); ++i) {
+    const uint64_t own = Mix(seed, i);
+    const bool mixes = is_later && number / kStyles.size() % 2 == 1;
+    trial.contents.push_back(ContentsFor(kStyles[(mixes ? own >> 20 : number) % kStyles.size()], own));
+  }
+  // Some trials break the program's own assertions, since `after` must raise the same errors.
+  const bool meets_preconditions = number % 4 != 3;
+  bool is_found = false;
+  for (int draw = 0; draw < kDraws && !is_found; ++draw) {
+    const int variety = attempt == 0 && draw == 0 ? number : static_cast<int>(kStyles.size());
+    for (size_t i = 0; i < trial.symbols.size(); ++i) {
+      const Symbol& symbol = space_.symbols()[i];
+      const uint64_t hash = Mix(seed, attempt, draw, i);
+      trial.symbols[i] = symbol.fixed ? *symbol.fixed : symbol.role == Role::kScalar ? DrawScalar(symbol, variety, hash) : DrawExtent(variety, hash, i);
+      // Programs often need two sizes to be equal without saying so.
+      const bool copies = !symbol.fixed && i > 0 && variety > 2 && symbol.role == Role::kExtent && space_.symbols()[i - 1].role == Role::kExtent && hash >> 62 == 0;
+      if (copies) trial.symbols[i] = trial.symbols[i - 1];
+    }
+    if (draw < kDraws / 2) space_.Lay(trial.symbols, number == 0 && draw == 0 ? 0 : Mix(seed, attempt, draw));
+    is_found = space_.Admits(trial.symbols) && (!meets_preconditions || MeetsPreconditions(trial.symbols));
+  }
+  for (const bool strictly : {meets_preconditions, false}) {
+    if (is_found) break;
+    auto& solved = solved_[strictly ? 1 : 0];
+    if (!solved) solved = Solve(trial.symbols, strictly);
+    is_found = solved->has_value();
+    if (is_found) trial.symbols = **solved;
+  }
+  if (!is_found) return std::nullopt;
+  if (const size_t slots = space_.slots().size(); may_overlap_ && slots > 1 && number % 2 == 1) {
+    const size_t first = seed % slots;
+    const size_t second = (first + 1 + (seed >> 16) % (slots - 1)) % slots;
+    const Slot& a = space_.slots()[first];
+    const Slot& b = space_.slots()[second];
+    if (a.type == b.type && !a.fixed && !b.fixed) trial.overlap = {first, second, static_cast<int64_t>((seed >> 32) % 3)};
+  }
+  return trial;
+}
+
+std::optional<Contents> TrialSource::Tamed(const void* node, ir::Type type, int level, uint64_t seed) const {
+  const Uses uses = UsesOf(node);
+  const bool is_special = uses.index_below > 0 || uses.bounds_loop || uses.divides || uses.shifts;
+  if (level == 0 || (!is_special && (level < 4 || (type.is_float() && level < 8)))) return std::nullopt;
+  Contents contents = ContentsFor(level % 4 == 2 ? Style::kShuffled : level % 4 == 3 ? Style::kAscending : Style::kUniform, seed);
+  if (!is_special) contents.style = Style::kUniform;
+  int64_t below = uses.index_below > 0 ? uses.index_below : 8;
+  if (uses.shifts) below = std::min<int64_t>(below, 8);
+  if (type.is_integer() && type.bits < 32) below = std::min(below, type.highest());
+  // Each round of four levels takes a smaller part of the range, down to a single value.
+  constexpr std::array<int64_t, 4> kParts{1, 2, 4, INT64_MAX};
+  contents.low = uses.divides || (level >= 4 && level % 4 == 0 && below > 1) ? 1 : 0;
+  contents.high = std::max(level / 4 == 2 ? std::min<int64_t>(below / 4 + 1, 3) : below / kParts[level / 4], contents.low + 1);
+  if (level == 14) contents.high = std::max<int64_t>(contents.high, 2);
+  return contents;
+}
+
+bool TrialSource::Tame(Trial& trial, int level) const {
+  bool is_changed = false;
+  for (size_t i = 0; i < trial.contents.size(); ++i) {
+    const Slot& slot = space_.slots()[i];
+    auto tamed = Tamed(slot.node(), slot.type, level, trial.contents[i].seed);
+    is_changed |= tamed.has_value();
+    if (tamed) trial.contents[i] = std::move(*tamed);
+  }
+  std::vector<Word> symbols = trial.symbols;
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    const Symbol& symbol = space_.symbols()[i];
+    if (symbol.role != Role::kScalar || symbol.fixed) continue;
+    auto tamed = Tamed(symbol.var.get(), symbol.var->type, level, Mix(trial.seed, i));
+    if (!tamed) continue;
+    tamed->style = Style::kUniform;
+    // As a loop's extent it may equal the bound, and a loop that runs is worth more.
+    const bool is_count = UsesOf(symbol.var.get()).bounds_loop && level < 8;
+    symbols[i] = interpreter::FromNumber(symbol.var->type, interpreter::ToNumber(symbol.var->type, tamed->Draw(symbol.var->type)) + (is_count ? 1 : 0));
+  }
+  if (!space_.Admits(symbols) || (!MeetsPreconditions(symbols) && MeetsPreconditions(trial.symbols))) return is_changed;
+  return std::exchange(trial.symbols, symbols) != symbols || is_changed;
+}
+
+bool TrialSource::Repair(Trial& trial, const interpreter::Fault& fault, uint64_t choice) const {
+  std::vector<const interpreter::Read*> reads;
+  for (const interpreter::Read& read : fault.moment.reads) {
+    if (read.storage >= 0 && !space_.slots()[read.storage].fixed) reads.push_back(&read);
+  }
+  if (reads.empty()) return false;
+  const interpreter::Read& read = *reads[choice % reads.size()];
+  const ir::Type type = space_.slots()[read.storage].type;
+  std::map<int64_t, Word>& overrides = trial.contents[read.storage].overrides;
+  // Zero first: that is what padding is assumed to hold.
+  const Style style = !overrides.contains(read.cell) ? Style::kZero : choice >> 62 == 0 ? Style::kSmall : Style::kConstants;
+  overrides[read.cell] = ContentsFor(style, choice).Draw(type);
+  return true;
+}
+
+}  // namespace tircheck::verifier

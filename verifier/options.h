@@ -1,0 +1,41 @@
+// What a user can say about how a pair is judged.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "interpreter/bounded_domain.h"
+#include "interpreter/npz.h"
+
+namespace tircheck {
+
+using interpreter::FloatMode;
+
+struct Options {
+  /// Fixes symbolic extents and integer scalars, by name.
+  std::map<std::string, int64_t> sizes = {};
+  /// TVMScript conditions over sizes and scalars. Inputs that break them are not tried.
+  std::vector<std::string> assumptions = {};
+  /// Fixes the parameters that have these names.
+  std::vector<interpreter::Array> inputs = {};
+  /// The file that `inputs` came from, for messages.
+  std::string inputs_file = {};
+  /// Also let the buffers of a function without `tirx.noalias` overlap.
+  bool aliasing = false;
+  /// Refute an overflow even if it needs a scalar or an integer datum above kModestInteger.
+  bool strict_overflow = false;
+  FloatMode floats = FloatMode::kReal;
+  /// The pass that made the pair. It selects the contract.
+  std::string pass = {};
+  uint64_t seed = 0;
+  /// For one pair.
+  double timeout_seconds = 60;
+  /// Passes over a size or an array that the pair has no use for, as when one set of options serves many pairs.
+  bool allows_unused = false;
+};
+
+/// TVM rewrites int32 and int64 as if they were unbounded, which is right for values up to this.
+constexpr int64_t kModestInteger = 1024;
+
+}  // namespace tircheck

@@ -1,0 +1,67 @@
+#include "verifier/subject.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/error.h"
+#include "ir/print.h"
+#include "ir/text.h"
+#include "ir/visitor.h"
+
+namespace tircheck::verifier {
+
+Subject::Subject(const ir::Module& source, const ir::Function& function) : module(source), entry(function), functions{&function} {
+  for (size_t i = 0; i < functions.size(); ++i) {
+    const ir::Function& next = *functions[i];
+    if (!next.body) throw Unsupported(fmt::format("{}, in {}", next.unsupported, module.source));
+    ir::ForEachStmt(next.body, [&](const ir::Stmt& stmt) {
+      const auto* loop = stmt->As<ir::For>();
+      if (loop && loop->kind == ir::ForKind::kThreadBinding) {
+        throw Unsupported(fmt::format("a loop bound to the GPU axis {}, in {}", loop->thread_tag, module.Place(stmt->line)));
+      }
+    });
+    ir::Inspection inspection = ir::Inspect(module, next);
+    if (!defect) defect = std::move(inspection.defect);
+    free_vars.insert(free_vars.end(), inspection.free_vars.begin(), inspection.free_vars.end());
+    for (const ir::Function* callee : inspection.callees) {
+      if (std::ranges::find(functions, callee) == functions.end()) functions.push_back(callee);
+    }
+  }
+}
+
+Scene Subject::SceneOf(const ir::StmtNode* stmt, std::string story) const {
+  return {module.Place(stmt ? stmt->line : 0), stmt ? ir::Headline(*stmt) : "", std::move(story)};
+}
+
+Scene Subject::SceneOf(const interpreter::Moment& moment, const std::string& ending) const {
+  constexpr size_t kMostReads = 4;
+  std::vector<std::string> clauses;
+  for (const interpreter::Read& read : moment.reads) {
+    std::string clause = fmt::format("reads {}, which is {}", read.place, read.value);
+    if (clauses.size() < kMostReads && std::ranges::find(clauses, clause) == clauses.end()) clauses.push_back(std::move(clause));
+  }
+  if (!ending.empty()) clauses.push_back(ending);
+  const std::string loops = Join(moment.loops, ", ", [](const auto& loop) { return fmt::format("{} = {}", loop.first, loop.second); });
+  const bool is_sentence = !clauses.empty() && clauses[0].substr(0, clauses[0].find(' ')).ends_with('s');
+  return SceneOf(moment.stmt, loops + (loops.empty() || clauses.empty() ? "" : is_sentence ? " " : ": ") + Join(clauses, "; "));
+}
+
+std::vector<const ir::Function*> EntriesOf(const ir::Module& module) {
+  std::unordered_set<const ir::Function*> called;
+  const bool has_private = std::ranges::any_of(module.functions, [](const ir::Function& f) { return f.global_symbol().empty(); });
+  for (const ir::Function& function : module.functions) {
+    if (!function.body || !has_private || module.functions.size() == 1) continue;
+    for (const ir::Function* callee : ir::Inspect(module, function).callees) {
+      if (callee != &function) called.insert(callee);
+    }
+  }
+  std::vector<const ir::Function*> entries;
+  for (const ir::Function& function : module.functions) {
+    if (!called.contains(&function) || !function.global_symbol().empty()) entries.push_back(&function);
+  }
+  return entries;
+}
+
+}  // namespace tircheck::verifier

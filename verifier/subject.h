@@ -1,0 +1,33 @@
+// A function together with everything that it calls.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/module.h"
+#include "ir/well_formed.h"
+#include "verifier/verdict.h"
+
+namespace tircheck::verifier {
+
+class Subject {
+ public:
+  /// Throws Unsupported if any part of it is a construct that we cannot model.
+  Subject(const ir::Module& source, const ir::Function& function);
+
+  const ir::Module& module;
+  const ir::Function& entry;
+  /// The entry first.
+  std::vector<const ir::Function*> functions;
+  std::vector<ir::Var> free_vars;
+  std::optional<ir::Defect> defect;
+
+  Scene SceneOf(const ir::StmtNode* stmt, std::string story) const;
+  /// "i = 0 reads A[1], which is 20", followed by `ending`.
+  Scene SceneOf(const interpreter::Moment& moment, const std::string& ending) const;
+};
+
+/// The functions that something outside the module may call: the public ones, and the private ones that nothing calls.
+std::vector<const ir::Function*> EntriesOf(const ir::Module& module);
+
+}  // namespace tircheck::verifier
