@@ -9,35 +9,52 @@ namespace tircheck::interpreter {
 namespace {
 
 constexpr int64_t kUnboundedCells = int64_t{1} << 38;
-/// A block this small is filled at once, which spares every later access the test.
+/// A block this small is filled at once, as is one of which an eighth has been touched. That spares later accesses the test.
 constexpr int64_t kSmallCells = 8192;
 constexpr int64_t kMaxResidentCells = int64_t{1} << 28;
 
-TIRCHECK_LANE_LOOP void GatherWords(const Word* __restrict from, const Word* offsets, int size, int run, Word* __restrict to) {
-  if (run < 4) {
-    for (int i = 0; i < size; ++i) to[i] = from[offsets[i]];
-    return;
-  }
-  for (int i = 0; i < size; i += run) {
-    const Word* source = from + offsets[i];
-    int j = 0;
-    for (; j + 4 <= run; j += 4) __builtin_memcpy(to + i + j, source + j, 4 * sizeof(Word));
-    for (; j < run; ++j) to[i + j] = source[j];
+/// Copies between a packed array and the cells at `offsets`, in runs of consecutive cells.
+template <bool kGathers, typename Packed, typename Cells>
+[[gnu::always_inline]] inline void CopyRuns(Packed* __restrict packed, Cells* __restrict cells, const Word* offsets, int size, int run) {
+  const auto copy = [&](auto length, int lane, Word cell) {
+#pragma GCC unroll 4
+    for (int j = 0; j < decltype(length)::value; j += 4) {
+      using Unit = std::conditional_t<decltype(length)::value >= 4, Quad, Word>;
+      Unit unit;
+      __builtin_memcpy(&unit, kGathers ? cells + cell + j : packed + lane + j, sizeof(unit));
+      if constexpr (kGathers) {
+        __builtin_memcpy(packed + lane + j, &unit, sizeof(unit));
+      } else {
+        __builtin_memcpy(cells + cell + j, &unit, sizeof(unit));
+      }
+    }
+  };
+  constexpr std::integral_constant<int, 16> kSixteen;
+  constexpr std::integral_constant<int, 4> kFour;
+  constexpr std::integral_constant<int, 1> kOne;
+  if (run % 16 == 0) {
+    for (int i = 0; i < size; i += 16) copy(kSixteen, i, offsets[i]);
+  } else if (run >= 4) {
+    // The last four of a run may overlap the four before them.
+    for (int i = 0; i < size; i += run) {
+      for (int j = 0; j + 4 < run; j += 4) copy(kFour, i + j, offsets[i] + j);
+      copy(kFour, i + run - 4, offsets[i] + run - 4);
+    }
+  } else {
+#pragma GCC unroll 4
+    for (int i = 0; i < size; ++i) copy(kOne, i, offsets[i]);
   }
 }
 
-TIRCHECK_LANE_LOOP void ScatterWords(const Word* __restrict from, const Word* offsets, int size, int run, Word* __restrict to) {
-  if (run < 4) {
-    for (int i = 0; i < size; ++i) to[offsets[i]] = from[i];
-    return;
-  }
-  for (int i = 0; i < size; i += run) {
-    Word* target = to + offsets[i];
-    int j = 0;
-    for (; j + 4 <= run; j += 4) __builtin_memcpy(target + j, from + i + j, 4 * sizeof(Word));
-    for (; j < run; ++j) target[j] = from[i + j];
-  }
+TIRCHECK_COPY_LOOP void GatherWords(const Word* from, const Word* offsets, int size, int run, Word* to) {
+  CopyRuns<true>(to, from, offsets, size, run);
 }
+
+TIRCHECK_COPY_LOOP void ScatterWords(const Word* from, const Word* offsets, int size, int run, Word* to) {
+  CopyRuns<false>(from, to, offsets, size, run);
+}
+
+uint64_t KeyOf(const Index& cells) { return Mix(cells.pattern.id(), cells.base); }
 
 TIRCHECK_LANE_LOOP bool HoldsPoison(const Word* words, int size) {
   Word found = 0;
@@ -87,7 +104,7 @@ bool Allocation::Retype(ir::Type type) {
 void Allocation::Reserve(int64_t capacity) {
   if (capacity > kMaxResidentCells) throw LimitReached("it touches more memory than the limit of 2^28 cells in one buffer");
   for (int k = 0; k < planes_; ++k) {
-    auto words = std::make_unique_for_overwrite<Word[]>(capacity);  // NOLINT(modernize-avoid-c-arrays)
+    Words words(capacity);
     std::copy_n(words_[k].get(), capacity_, words.get());
     words_[k] = std::move(words);
   }
@@ -111,22 +128,27 @@ int64_t Allocation::Touch(int64_t page) {
     }
     return entry->second;
   }
-  const int64_t pages = (total_cells_ + kPageCells - 1) >> kPageShift;
   if (capacity_ == 0) {
-    Reserve(pages << kPageShift);
-    is_full_ = total_cells_ <= kSmallCells;
-    if (is_full_) {
-      Fill(0, storage_ ? capacity_ : total_cells_, 0);
-      filled_pages_ = pages;
-    } else {
-      is_filled_.resize(pages);
-    }
+    is_filled_.resize((total_cells_ + kPageCells - 1) >> kPageShift);
+    Reserve(std::ssize(is_filled_) << kPageShift);
   }
-  if (!is_full_ && std::exchange(is_filled_[page], 1) == 0) {
+  if (total_cells_ <= kSmallCells || 8 * filled_pages_ > std::ssize(is_filled_)) FillAll();
+  if (std::exchange(is_filled_[page], 1) == 0) {
     Fill(page << kPageShift, kPageCells, page << kPageShift);
-    is_full_ = ++filled_pages_ == pages;
+    ++filled_pages_;
   }
   return page << kPageShift;
+}
+
+void Allocation::FillAll() {
+  for (auto start = is_filled_.begin(); !is_full_ && (start = std::find(start, is_filled_.end(), 0)) != is_filled_.end();) {
+    const auto stop = std::find(start, is_filled_.end(), 1);
+    const int64_t cell = (start - is_filled_.begin()) << kPageShift;
+    Fill(cell, std::min((stop - start) << kPageShift, total_cells_ - cell), cell);
+    std::fill(start, stop, 1);
+  }
+  filled_pages_ = std::ssize(is_filled_);
+  is_full_ = true;
 }
 
 const Index& Allocation::Locate(const Index& cells) {
@@ -134,6 +156,7 @@ const Index& Allocation::Locate(const Index& cells) {
   const int64_t first = cells.base >> kPageShift;
   const int64_t last = cells.greatest() >> kPageShift;
   if (total_cells_ <= kMaxFlatCells) {
+    if (std::ranges::find(clean_, KeyOf(cells)) != clean_.end()) return cells;
     const bool by_range = last - first < cells.size();
     for (int64_t i = 0; i < (by_range ? last - first + 1 : cells.size()) && !is_full_; ++i) {
       const int64_t page = by_range ? first + i : (cells.base + cells.pattern->offsets()[i]) >> kPageShift;
@@ -160,14 +183,20 @@ void Allocation::Gather(const Index& cells, Data& values) {
       values.plane(k)[0] = words_[k][at.base];
     }
   }
-  values.may_be_poison = may_hold_poison_ && HoldsPoison(values.plane(), values.size());
+  values.may_be_poison = may_hold_poison_ && std::ranges::find(clean_, KeyOf(cells)) == clean_.end() && HoldsPoison(values.plane(), values.size());
 }
 
 void Allocation::Store(const Index& cells, const Index& mask, Data& values) {
   const Index& at = Locate(cells);
   was_written = true;
-  may_hold_poison_ |= values.may_be_poison;
   const int size = std::max({at.size(), mask.size(), values.size()});
+  if (values.may_be_poison) {
+    may_hold_poison_ = true;
+    clean_ = {};
+  } else if (may_hold_poison_ && cells.pattern) {
+    const uint64_t key = KeyOf(cells);
+    clean_[key % clean_.size()] = key;
+  }
   if (size == 1) {
     for (int k = 0; k < planes_; ++k) words_[k][at.base] = values.plane(k)[0];
     return;
@@ -180,9 +209,8 @@ void Allocation::Store(const Index& cells, const Index& mask, Data& values) {
     Word* target = &words_[k][at.base];
     const Word* source = values.plane(k);
     if (!active) ScatterWords(source, offsets, size, at.size() == size ? at.pattern->run() : 1, target);
-    for (int i = 0; active && i < size; ++i) {
-      if (active[i] != 0) target[offsets[i]] = source[i];
-    }
+    Word discarded = 0;
+    for (int i = 0; active && i < size; ++i) *(active[i] != 0 ? target + offsets[i] : &discarded) = source[i];
   }
 }
 
@@ -198,14 +226,15 @@ void Allocation::Set(int64_t cell, const Cell& value) {
   for (int k = 0; k < planes_; ++k) words_[k][position] = value[k];
   was_written = true;
   may_hold_poison_ |= IsPoison(value[0]);
+  if (IsPoison(value[0])) clean_ = {};
 }
 
 std::vector<int64_t> Allocation::Pages() const {
   std::vector<int64_t> pages;
   for (const auto& [page, position] : page_table_) pages.push_back(page);
   std::ranges::sort(pages);
-  for (int64_t page = 0; page < (is_full_ ? filled_pages_ : std::ssize(is_filled_)); ++page) {
-    if (is_full_ || is_filled_[page] != 0) pages.push_back(page);
+  for (int64_t page = 0; page < std::ssize(is_filled_); ++page) {
+    if (is_filled_[page] != 0) pages.push_back(page);
   }
   return pages;
 }

@@ -61,7 +61,7 @@ class Allocation {
     for (int k = 0; k < planes_; ++k) values.plane(k)[0] = words_[k][cells.base];
     values.may_be_poison = IsPoison(values.plane()[0]);
   }
-  /// Where lanes share a cell, the last wins.
+  /// `cells` is confined to the mask. Where lanes share a cell, the last wins.
   void Store(const Index& cells, const Index& mask, Data& values);
   Cell Get(int64_t cell);
   void Set(int64_t cell, const Cell& value);
@@ -77,6 +77,7 @@ class Allocation {
   int64_t Touch(int64_t page);
   void Fill(int64_t cell, int64_t count, int64_t position);
   void Reserve(int64_t capacity);
+  void FillAll();
   const Index& Locate(const Index& cells);
   void Gather(const Index& cells, Data& values);
 
@@ -93,7 +94,9 @@ class Allocation {
   bool may_hold_poison_ = true;
   int64_t filled_pages_ = 0;
   int64_t capacity_ = 0;
-  std::array<std::unique_ptr<Word[]>, kMaxPlanes> words_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  std::array<Words, kMaxPlanes> words_;
+  /// Hashes of footprints that were lately stored whole, and so are resident and free of poison.
+  std::array<uint64_t, 4> clean_ = {};
   std::vector<uint8_t> is_filled_;
   std::unordered_map<int64_t, int64_t> page_table_;
   Index translated_;

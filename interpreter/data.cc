@@ -5,12 +5,14 @@
 namespace tircheck::interpreter {
 namespace {
 
-TIRCHECK_LANE_LOOP void Repeat(const Word* source, int count, Word* target, int times) {
+TIRCHECK_COPY_LOOP void Repeat(const Word* source, int count, Word* target, int times) {
   // Backwards, so that it works in place.
   for (ptrdiff_t i = count - 1; i >= 0; --i) {
     const Word word = source[i];
     Word* run = target + i * times;
-    for (int j = 0; j < times; ++j) run[j] = word;
+    int j = 0;
+    for (const Quad quad{word, word, word, word}; j + 4 <= times; j += 4) __builtin_memcpy(run + j, &quad, sizeof(quad));
+    for (; j < times; ++j) run[j] = word;
   }
 }
 
@@ -21,10 +23,13 @@ void Spread(const Word* source, int from, Word* target, int to) {
   if (source != target) std::copy_n(source, from, target);
 }
 
+Words::Words(int64_t count) : owned_(new Word[count + 7]) {
+  aligned_ = owned_.get() + -reinterpret_cast<uintptr_t>(owned_.get()) % 64 / sizeof(Word);
+}
+
 void Data::Reserve(int capacity, bool keep) {
-  // The odd padding keeps the registers from sharing cache sets.
-  capacity = std::max(capacity, 2 * capacity_) + 24;
-  auto words = std::make_unique_for_overwrite<Word[]>(static_cast<size_t>(capacity) * kMaxPlanes);  // NOLINT(*-c-arrays)
+  capacity = std::max(capacity, 2 * capacity_);
+  Words words(int64_t{capacity} * kMaxPlanes);
   for (int k = 0; keep && k < planes_; ++k) std::copy_n(plane(k), size_, words.get() + static_cast<ptrdiff_t>(k) * capacity);
   words_ = std::move(words);
   capacity_ = capacity;

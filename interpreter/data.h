@@ -20,6 +20,20 @@ using Cell = std::array<Word, kMaxPlanes>;
 /// Writes each of `from` values `to / from` times. `source` may be `target`.
 void Spread(const Word* source, int from, Word* target, int to);
 
+/// Uninitialised words that start on a cache line.
+class Words {
+ public:
+  Words() = default;
+  explicit Words(int64_t count);
+
+  Word* get() const { return aligned_; }
+  Word& operator[](int64_t i) const { return aligned_[i]; }
+
+ private:
+  std::unique_ptr<Word[]> owned_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  Word* aligned_ = nullptr;
+};
+
 class Data {
  public:
   int size() const { return size_; }
@@ -63,7 +77,7 @@ class Data {
   void Reserve(int capacity, bool keep);
   void Grow(int size);
 
-  std::unique_ptr<Word[]> words_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  Words words_;
   int capacity_ = 0;
   int size_ = 0;
   int planes_ = 1;

@@ -55,8 +55,13 @@ Outcome Interpreter::Run(const Inputs& inputs, Domain& domain, const RunOptions&
       machine.peeled_chunks.clear();
     } catch (Fault& fault) {
       machine.outcome.fault = std::move(fault);
-      is_done = machine.speculated_chunk == 0;
-      machine.peeled_chunks.insert(machine.speculated_chunk);
+      if (machine.speculated_chunk != 0) {
+        machine.peeled_chunks.insert(machine.speculated_chunk);
+      } else {
+        // A race may have come before the fault.
+        is_done = machine.ConfirmSpeculations();
+        machine.peeled_chunks.clear();
+      }
     }
   }
   for (const Word pointer : machine.storages) {

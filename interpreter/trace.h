@@ -15,6 +15,8 @@ struct Reach {
   int64_t bytes = 0;
   bool is_read = true;
   bool is_written = true;
+  /// Unset for a bare pointer, whose reach is a guess.
+  bool is_declared = true;
   /// Which of its cells count. Those that are uninitialised do not.
   std::vector<bool> counted = {};
   uint64_t digest = 0;
@@ -32,7 +34,7 @@ struct TracedArgument {
   /// A string, or a description of what a pointer points at, such as a tensor's dtype and shape.
   std::string text = {};
   Reach reach = {};
-  /// Some of what it carries depends on rounding.
+  /// Some of what it carries depends on rounding, or is scratch memory that the callee may never read.
   bool is_doubtful = false;
 };
 

@@ -91,9 +91,16 @@ Expr Foreign(const ir::CallNode& call) {
   const bool is_llvm = call.builtin == Builtin::kCallLlvmIntrin || call.builtin == Builtin::kCallLlvmPureIntrin;
   if (const auto builtin = ir::FindForeignMath(name)) {
     std::vector<Expr> arguments(call.operands.begin() + 1, call.operands.end());
-    // The second argument of ctlz says that it is undefined for 0, as clz is.
-    if (builtin == Builtin::kClz && arguments.size() == 2 && ir::AsInt(arguments[1]) != 0) arguments.pop_back();
-    if (ir::Accepts(*builtin, arguments, call.type)) return ir::Call(call.type, *builtin, std::move(arguments));
+    // The second argument of ctlz says whether it is undefined for 0, as clz is.
+    const auto is_partial = builtin == Builtin::kClz && arguments.size() == 2 ? ir::AsInt(arguments[1]) : std::nullopt;
+    if (is_partial) arguments.pop_back();
+    const bool fits = ir::Accepts(*builtin, arguments, call.type);
+    if (fits && is_partial == 0) {
+      return Sharing(arguments[0], [&](const Expr& x) {
+        return ir::Call(call.type, Builtin::kIfThenElse, {Binary(kEQ, x, Constant(x->type, 0)), Constant(call.type, x->type.bits), ir::Call(call.type, Builtin::kClz, {x})});
+      });
+    }
+    if (fits) return ir::Call(call.type, *builtin, std::move(arguments));
   }
   if (is_llvm) throw Unsupported("the LLVM intrinsic " + name);
   return nullptr;

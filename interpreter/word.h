@@ -11,13 +11,17 @@
 // Loops over lanes are compiled for AVX2 too, and the loader picks.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define TIRCHECK_LANE_LOOP __attribute__((target_clones("avx2", "default"), optimize("O3")))
+// The same for loops over short runs, which the compiler's own vectorization would only slow down.
+#define TIRCHECK_COPY_LOOP __attribute__((target_clones("avx2", "default"), optimize("no-tree-loop-distribute-patterns")))
 #else
 #define TIRCHECK_LANE_LOOP
+#define TIRCHECK_COPY_LOOP
 #endif
 
 namespace tircheck::interpreter {
 
 using Word = int64_t;
+using Quad = Word __attribute__((vector_size(4 * sizeof(Word))));
 
 // Poison travels in place of the value, so that checking initialisation costs no second array. The patterns are
 // signalling NaNs that no narrower type can produce. Only a 64-bit datum could collide, with a chance of 2^-62.

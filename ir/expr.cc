@@ -46,6 +46,8 @@ std::string_view NameOf(ExprKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
+Type BufferNode::index_type() const { return shape.empty() ? Type::Int(64) : shape[0]->type; }
+
 Type Access::type() const {
   const int lanes = buffer->dtype.lanes * (indices.empty() ? 1 : indices.back()->type.lanes);
   return buffer->dtype.WithLanes(std::min<int>(lanes, std::numeric_limits<uint16_t>::max()));
@@ -144,7 +146,7 @@ Expr WithOperands(const Expr& expr, std::vector<Expr> operands) {
 }
 
 Buffer NewBuffer(BufferNode fields) {
-  if (!fields.elem_offset) fields.elem_offset = IntImm(fields.shape.empty() ? Type::Int(32) : fields.shape[0]->type, 0);
+  if (!fields.elem_offset) fields.elem_offset = IntImm(fields.index_type(), 0);
   return std::make_shared<const BufferNode>(std::move(fields));
 }
 

@@ -55,6 +55,9 @@ struct BufferNode {
   std::string scope = "global";
   int data_alignment = 64;
   int offset_factor = 1;
+
+  /// The type that TVM gives an offset that a script leaves out.
+  Type index_type() const;
 };
 
 /// The location in a load, a store or an `address_of`.

@@ -25,9 +25,9 @@ struct FloatFormat {
   double largest;
 
   /// The largest relative error of one rounding.
-  double unit_roundoff() const { return std::ldexp(1.0, -mantissa_bits - 1); }
+  double unit_roundoff() const { return std::bit_cast<double>(int64_t{1022 - mantissa_bits} << 52); }
   /// The spacing of the subnormal numbers.
-  double smallest() const { return std::ldexp(1.0, 1 - bias - mantissa_bits); }
+  double smallest() const { return std::bit_cast<double>(mantissa_bits == 52 ? 1 : int64_t{1024 - bias - mantissa_bits} << 52); }
 
   /// To nearest, ties to even. Past the range it gives infinity, or NaN in a format without one, as ml_dtypes does.
   /// Not for float64, which needs no rounding.

@@ -65,8 +65,7 @@ class StmtPrinter : public script::ExprPrinter {
     std::string text = Tuple(PrintList(buffer.shape), buffer.shape.size()) + ", " + Quote(ToString(buffer.dtype));
     if (data) text += ", data=" + Print(data);
     if (!buffer.strides.empty()) text += ", strides=" + Tuple(PrintList(buffer.strides), buffer.strides.size());
-    const Type index_type = buffer.shape.empty() ? Type::Int(32) : buffer.shape[0]->type;
-    if (AsInt(buffer.elem_offset) != 0 || buffer.elem_offset->type != index_type || buffer.offset_factor != 1) {
+    if (AsInt(buffer.elem_offset) != 0 || buffer.elem_offset->type != buffer.index_type() || buffer.offset_factor != 1) {
       text += ", elem_offset=" + Print(buffer.elem_offset);
     }
     if (buffer.scope != "global") text += ", scope=" + Quote(buffer.scope);

@@ -79,7 +79,7 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
   const int64_t rest = allocation->origin() != 0 ? kUnboundedReach : allocation->bytes() - offset;
   Reach& reach = traced.reach;
   const bool follows = model && model->kind == traced.kind;
-  reach = follows ? model->reach : declared ? *declared : Reach{.type = allocation->type(), .bytes = rest};
+  reach = follows ? model->reach : declared ? *declared : Reach{.type = allocation->type(), .bytes = rest, .is_declared = false};
   if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
   reach.private_bytes = allocation->kind == Allocation::Kind::kParameter ? -1 : rest;
   const Window window(machine, *allocation, offset, reach.type, reach.bytes);
@@ -91,7 +91,7 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
     if (!reach.counted[i]) continue;
     // The two zeros count as one.
     reach.digest = Mix(reach.digest, reach.type.is_float() && cell[0] == INT64_MIN ? 0 : cell[0]);
-    traced.is_doubtful |= machine.domain->IsDoubtful(cell);
+    traced.is_doubtful |= machine.domain->IsDoubtful(cell) || (IsPoison(cell[0]) && !reach.is_declared);
   }
   return reach.is_written ? std::optional(window) : std::nullopt;
 }

@@ -71,6 +71,17 @@ void Machine::RaiseIfRunning(const Index& lanes, int vector_lanes, const Operati
   Raise(FaultKind::kOverflow, fmt::format("{} overflows {}", text, ToString(op.result)), lane);
 }
 
+bool Machine::ConfirmSpeculations() {
+  for (size_t i = speculations.size(); i-- > 0;) {
+    if (!speculations[i].log.IsIndependent()) {
+      *speculations[i].is_dependent = true;
+      return false;
+    }
+    speculations[i].log.MergeInto(i > 0 ? &speculations[i - 1].log : nullptr);
+  }
+  return true;
+}
+
 void Machine::GiveUpLanes(const std::string& what) {
   if (speculations.empty()) throw Unsupported(what);
   *speculations.top().is_dependent = true;

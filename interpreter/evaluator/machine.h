@@ -126,7 +126,7 @@ class Machine {
     stmt = source;
     reads.clear();
     doubt.Set(0);
-    outcome.steps += cost * (8 + width) / 4;
+    outcome.steps += cost * (64 + width) / 8;
   }
   /// Call when what this statement has evaluated decides what runs, or where a store goes.
   void CommitToDoubt() { outcome.is_doubtful |= !doubt.Is(0); }
@@ -145,6 +145,9 @@ class Machine {
   void RaiseIfRunning(const Index& lanes, int vector_lanes, const Operation& op, const ir::ExprNode& source, const Index* b) const;
   /// Stops running the innermost speculated loop as lanes. Throws Unsupported(`what`) if there is none.
   [[noreturn]] void GiveUpLanes(const std::string& what);
+
+  /// After a fault: whether what the open loops have done so far was independent. If not, the loop is marked.
+  bool ConfirmSpeculations();
 
   /// A register for an operand, which is given back when this goes.
   class Temporary {

@@ -23,11 +23,12 @@ class Importer {
     }
     if (root.role() != Role::kModule) root.Fail("this is not TIR: expected an IRModule or a PrimFunc");
     module.attrs = exprs_.ReadAnnotations(root["attrs"]);
-    for (const auto& [name, function] : root["functions"].Entries()) {
+    const auto functions = root["functions"].Entries();
+    for (const auto& [name, function] : functions) {
       if (function.role() == Role::kOtherFunction) continue;
       module.functions.push_back(ReadFunction(name["name_hint"].Text(), function));
     }
-    if (module.functions.empty()) root.Fail("this is not TIR: the module has no PrimFunc");
+    if (module.functions.empty() && !functions.empty()) root.Fail("this is not TIR: the module has no PrimFunc");
     std::ranges::stable_sort(module.functions, {}, &Function::name);
   }
 

@@ -23,17 +23,17 @@ Expr Quotient(const Expr& a, const Expr& b) {
 }  // namespace
 
 Var BufferReader::Declare(const std::string& name, const Value& type) {
-  auto quoted = quoted_.extract(name);
-  return quoted && quoted.mapped()->type == type.type ? quoted.mapped() : NewVar(name, type.type, type.pointee);
+  auto foreseen = foreseen_.extract(name);
+  return foreseen && foreseen.mapped()->type == type.type ? foreseen.mapped() : NewVar(name, type.type, type.pointee);
+}
+
+void BufferReader::Foresee(const std::string& name, Type type) {
+  if (!evaluator_.names().Find(name)) evaluator_.names().Define(name, Value::Of(foreseen_[name] = NewVar(name, type)));
 }
 
 void BufferReader::IntroduceNames(const Syntax& syntax) {
   for (const Syntax& part : syntax.parts) IntroduceNames(part);
-  const std::string name(syntax.text);
-  if (syntax.kind != Syntax::Kind::kName || evaluator_.names().Find(name)) return;
-  const auto foreseen = foreseen_.find(name);
-  quoted_[name] = NewVar(name, foreseen == foreseen_.end() ? Type::Int(32) : foreseen->second);
-  evaluator_.names().Define(name, Value::Of(quoted_[name]));
+  if (syntax.kind == Syntax::Kind::kName) Foresee(std::string(syntax.text), Type::Int(32));
 }
 
 Expr BufferReader::Extent(const Value& value) {
@@ -56,7 +56,7 @@ BufferNode BufferReader::Read(const std::string& name, const Arguments& argument
   RequireNoLayout(name, arguments);
   BufferNode buffer{name, Type::Float(32), {}, {}, nullptr};
   for (const Value& extent : arguments.Required(first, "shape").ToItems()) buffer.shape.push_back(Extent(extent));
-  const Type index_type = buffer.shape.empty() ? Type::Int(32) : buffer.shape[0]->type;
+  const Type index_type = buffer.index_type();
   if (const Value& dtype = arguments.Optional(first + 1, "dtype"); !dtype.is_none()) buffer.dtype = dtype.ToType().type;
   if (const Value& strides = arguments.Optional(first + 3, "strides"); !strides.is_none()) {
     for (const Value& stride : strides.ToItems()) {

@@ -13,10 +13,10 @@ class BufferReader {
   /// Only TIRx functions give a `layout` a meaning.
   BufferReader(Evaluator& evaluator, bool has_layouts) : evaluator_(evaluator), has_layouts_(has_layouts) {}
 
-  /// The variable that `name = T.int32()` declares: the one that a quoted shape introduced, or else a new one.
+  /// The variable that `name = T.int32()` declares: the one that was foreseen, or else a new one.
   Var Declare(const std::string& name, const Value& type);
-  /// Says in advance which type the body will declare a quoted name with.
-  void Foresee(const std::string& name, Type type) { foreseen_.emplace(name, type); }
+  /// Defines in advance a name that the body will declare. TVM prints some uses before the declaration.
+  void Foresee(const std::string& name, Type type);
 
   /// The shape is argument number `first`. `binds` says whether something will give values to variables in the
   /// layout, as it does for a parameter or a match.
@@ -31,8 +31,7 @@ class BufferReader {
 
   Evaluator& evaluator_;
   bool has_layouts_;
-  std::unordered_map<std::string, Type> foreseen_;
-  std::unordered_map<std::string, Var> quoted_;
+  std::unordered_map<std::string, Var> foreseen_;
 };
 
 }  // namespace tircheck::ir::script

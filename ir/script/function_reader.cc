@@ -101,6 +101,7 @@ class FunctionReader {
       if (called.starts_with("int") && ParseType(called)) buffers_.Foresee(std::string(target.text), *ParseType(called));
     };
     for (const Statement& statement : body) {
+      ForeseeDeclarations(statement.body);
       if (statement.kind != Statement::Kind::kAssign) continue;
       const Syntax& target = statement.parts[0];
       const Syntax& value = statement.parts[1];
@@ -286,7 +287,10 @@ class FunctionReader {
       type = evaluator_.Evaluate(is_let ? annotation.parts[1] : annotation).ToType();
     }
     if (is_let || type.type.is_handle()) {
-      const Expr expr = value.is_number() ? value.ToExpr(type.type) : value.ToExpr();
+      Expr expr = value.is_number() ? value.ToExpr(type.type) : value.ToExpr();
+      // The type of a packed call is not printed.
+      const auto* call = expr->As<CallNode>();
+      if (call && InfoOf(call->builtin).result == ResultRule::kInt32) expr = Call(type.type, call->builtin, call->operands, type.pointee);
       return Emit(Bind{DefineVar(name, type.type, type.pointee), expr});
     }
     const Value scalar = Value::Of(Kind::kScalar, AllocateScalar(name, type.type, "local"));

@@ -133,13 +133,13 @@ class Lexer {
         {"//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "->", "+=", "-=", "*=", "/=", "%=", "&=",
          "|=", "^=", "..."});
     const char c = Peek();
-    if (std::string_view("()[]{},:;.@=+-*/%&|^~<>").find(c) == std::string_view::npos) {
+    const auto* match = std::ranges::find_if(kLong, [&](auto text) { return text[0] == c && source_.substr(at_).starts_with(text); });
+    if (match == kLong.end() && std::string_view("()[]{},:;.@=+-*/%&|^~<>").find(c) == std::string_view::npos) {
       const bool visible = std::isprint(static_cast<unsigned char>(c)) != 0;
       throw InputError(file_, line_,
                        "this is not TVMScript: unexpected " +
                            (visible ? fmt::format("character '{}'", c) : fmt::format("byte {:#04x}", int{c})));
     }
-    const auto* match = std::ranges::find_if(kLong, [&](auto text) { return source_.substr(at_).starts_with(text); });
     Emit(Kind::kSymbol, match == kLong.end() ? 1 : match->size());
     if (c == '(' || c == '[' || c == '{') open_.push_back(tokens_.back());
     if ((c == ')' || c == ']' || c == '}') && !open_.empty()) open_.pop_back();

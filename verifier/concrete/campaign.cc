@@ -19,7 +19,7 @@ using Status = Finding::Status;
 /// Past this, only the trials that every pair gets are run.
 constexpr int64_t kBudget = 2'000'000;
 /// Past this, not even those.
-constexpr int64_t kHardBudget = 1'000'000'000;
+constexpr int64_t kHardBudget = 5'000'000'000;
 /// For finding a first input on which `before` is defined.
 constexpr int64_t kSearchBudget = 300'000'000;
 constexpr int kSearchAttempts = 4 * TrialSource::kLevels;
@@ -37,6 +37,7 @@ class Campaign {
     const bool is_varied = has_symbols || survey.is_value_sensitive || after_survey.is_value_sensitive || options.aliasing || options.floats == FloatMode::kExact;
     least_ = !has_symbols && !has_slots ? 1 : is_varied ? 8 : 2;
     most_ = least_ == 1 ? 1 : is_varied ? 256 : 8;
+    budget_ = is_varied ? kBudget : kBudget / 8;
   }
 
   Verdict Run() {
@@ -59,7 +60,7 @@ class Campaign {
   bool WantsTrial(int number) const {
     const int64_t spent = runner_.steps() - search_steps_;
     const bool is_owed = number < least_ || (agreed_ == 0 && number < 16);
-    return is_owed ? spent < kHardBudget : number < most_ && spent < kBudget;
+    return is_owed ? spent < kHardBudget : number < most_ && spent < budget_;
   }
 
   /// Returns whether `before` was defined on it.
@@ -180,6 +181,7 @@ class Campaign {
   TrialSource source_;
   int least_;
   int most_;
+  int64_t budget_;
 
   /// The first input on which `before` was defined, and the level to which it was tamed.
   std::optional<Trial> home_;

@@ -97,7 +97,7 @@ class Comparison {
       }
       for (size_t k = 0; k < a->arguments.size(); ++k) {
         const Agreement agreement = CompareArguments(a->arguments[k], b->arguments[k]);
-        is_inconclusive_ |= agreement == Agreement::kInconclusive;
+        if (agreement == Agreement::kInconclusive) doubt_ = fmt::format("it is not known which memory {} reads, or how much its rounding matters", a->name);
         if (agreement != Agreement::kDifferent) continue;
         const std::string was = Show(a->arguments[k]);
         const std::string is = Show(b->arguments[k]);
@@ -110,7 +110,7 @@ class Comparison {
 
   bool Differs(ir::Type type, const interpreter::Cell& a, const interpreter::Cell& b) {
     const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != interpreter::kUndef ? Agreement::kDifferent : bounds_.Compare(type, a, b);
-    is_inconclusive_ |= agreement == Agreement::kInconclusive;
+    if (agreement == Agreement::kInconclusive) doubt_ = kRounding;
     return agreement == Agreement::kDifferent;
   }
 
@@ -143,7 +143,7 @@ class Comparison {
       if (type != after_.return_type) return {Status::kDiffer, FaultKind::kValue, after_.return_type.is_void() ? "returns nothing" : "returns a value of another type"};
       if (Differs(type, before_.returned, after_.returned)) difference = {.type = type, .before = before_.returned[0], .after = after_.returned[0]};
     }
-    if (!difference) return is_inconclusive_ ? Finding{Status::kInconclusive, {}, kRounding} : Finding{};
+    if (!difference) return doubt_.empty() ? Finding{} : Finding{Status::kInconclusive, {}, doubt_};
     return {.status = Status::kDiffer, .kind = interpreter::IsPoison(difference->after) ? FaultKind::kUninitialized : FaultKind::kValue, .difference = difference};
   }
 
@@ -151,7 +151,7 @@ class Comparison {
   Outcome& after_;
   interpreter::FloatMode mode_;
   BoundedDomain bounds_;
-  bool is_inconclusive_ = false;
+  std::string doubt_;
 };
 
 }  // namespace

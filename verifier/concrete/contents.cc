@@ -25,27 +25,27 @@ class Generator {
  public:
   Generator(const Contents& contents, Type type, int64_t cells) : contents_(contents), type_(type), cells_(std::max<int64_t>(cells, 1)) {}
 
-  /// A number that is then rounded to the type, or for an integer type the bits of one.
-  Word operator()(int64_t cell) const {
+  /// A double that is then rounded to the type, or an int64 that is then wrapped. A constant `style` is compiled in.
+  [[gnu::always_inline]] Word operator()(Style style, int64_t cell) const {
     const uint64_t hash = Mix(contents_.seed, cell);
-    const bool is_negative = (hash & 1) != 0 && (type_.is_signed() || type_.is_float());
+    const bool is_negative = (hash & static_cast<uint64_t>(has_sign_)) != 0;
     const int64_t span = std::max<int64_t>(contents_.high - contents_.low, 1);
-    switch (contents_.style) {
+    switch (style) {
       case Style::kSmall:
-        return Whole((is_negative ? -1 : 1) * (1 + Below(hash, type_.is_bool() ? 2 : 9)));
+        return Whole((1 - 2 * Word{is_negative}) * (1 + Below(hash, type_.is_bool() ? 2 : 9)));
       case Style::kRandom:
-        if (type_.is_float()) return FromReal(4 * Fraction(hash) - 2);
+        if (is_float_) return FromReal(4 * Fraction(hash) - 2);
         return type_.traps() ? Below(hash, 2001) - 1000 : static_cast<Word>(hash);
       case Style::kNegative:
-        return type_.is_float() ? FromReal(-0.125 - 4 * Fraction(hash)) : -1 - Below(hash, 100);
+        return is_float_ ? FromReal(-0.125 - 4 * Fraction(hash)) : -1 - Below(hash, 100);
       case Style::kPositive:
-        return type_.is_float() ? FromReal(0.125 + 4 * Fraction(hash)) : 1 + Below(hash, 100);
+        return is_float_ ? FromReal(0.125 + 4 * Fraction(hash)) : 1 + Below(hash, 100);
       case Style::kConstants:
         return NearConstant(hash);
       case Style::kSparse:
         return Whole((hash & 6) != 0 ? 0 : (is_negative ? -1 : 1) * (1 + Below(hash, 2)));
       case Style::kBoundary:
-        return type_.is_float() ? BoundaryFloat(hash, is_negative ? -1 : 1) : BoundaryInteger(hash);
+        return is_float_ ? BoundaryFloat(hash, is_negative ? -1 : 1) : BoundaryInteger(hash);
       case Style::kUniform:
         return Whole(contents_.low + Below(hash, span));
       case Style::kAscending:
@@ -60,7 +60,7 @@ class Generator {
   }
 
  private:
-  Word Whole(int64_t value) const { return type_.is_float() ? FromReal(static_cast<double>(value)) : value; }
+  Word Whole(int64_t value) const { return is_float_ ? FromReal(static_cast<double>(value)) : value; }
 
   int64_t Shuffled(int64_t cell, int64_t span) const {
     int64_t step = 1 + Below(Mix(contents_.seed, span), span);
@@ -73,7 +73,7 @@ class Generator {
     const double constant = constants[Below(hash, std::ssize(constants))];
     // Half are the constant itself.
     const int side = (hash & 1) == 0 ? 0 : (hash & 2) == 0 ? 1 : -1;
-    if (!type_.is_float()) return static_cast<Word>(static_cast<uint64_t>(FromNumber(Type::Int(64), constant)) + side);
+    if (!is_float_) return static_cast<Word>(static_cast<uint64_t>(FromNumber(Type::Int(64), constant)) + side);
     const ir::FloatFormat& format = ir::FormatOf(type_);
     return FromReal(constant + side * ((hash & 4) == 0 ? 1 : std::max(std::abs(constant) * 1.5 * format.unit_roundoff(), format.smallest())));
   }
@@ -95,6 +95,8 @@ class Generator {
 
   const Contents& contents_;
   Type type_;
+  bool is_float_ = type_.is_float();
+  bool has_sign_ = is_float_ || type_.is_signed();
   int64_t cells_;
 };
 
@@ -102,7 +104,10 @@ class Generator {
 
 void Contents::Fill(Type type, int64_t cells, int64_t first, int64_t count, Word* words) const {
   const Generator generate(*this, type, cells);
-  for (int64_t i = 0; i < count; ++i) words[i] = generate(first + i);
+  // Every pair gets the first two, so they have loops of their own.
+  for (int64_t i = 0; style == Style::kSmall && i < count; ++i) words[i] = generate(Style::kSmall, first + i);
+  for (int64_t i = 0; style == Style::kRandom && i < count; ++i) words[i] = generate(Style::kRandom, first + i);
+  for (int64_t i = 0; style > Style::kRandom && i < count; ++i) words[i] = generate(style, first + i);
   for (const auto& [start, stop] : cleared) {
     for (int64_t cell = std::max(start, first); cell < std::min(stop, first + count); ++cell) words[cell - first] = 0;
   }
