@@ -59,3 +59,7 @@ endif()
 set_target_properties(tircheck PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tircheck")
 install(TARGETS tircheck RUNTIME DESTINATION ${prefix}/bin)
 install(FILES ${z3_file} DESTINATION ${prefix}/lib/tircheck RENAME ${z3_name})
+
+if(TIRCHECK_DEVELOP)
+  add_subdirectory(tests)
+endif()

@@ -106,7 +106,10 @@ class Comparison {
     return SameUse(a.buffer, b.buffer) && Same(a.indices, b.indices) && Same(a.mask, b.mask);
   }
 
-  bool Same(const Range& a, const Range& b) { return Same(a.min, b.min) && Same(a.extent, b.extent); }
+  bool Same(const Range& a, const Range& b) {
+    // TVMScript loses the type of the 0 that a range starts at.
+    return ((AsInt(a.min) == 0 && AsInt(b.min) == 0) || Same(a.min, b.min)) && Same(a.extent, b.extent);
+  }
 
   bool Same(const MatchBuffer& a, const MatchBuffer& b) {
     return SameUse(a.source.buffer, b.source.buffer) && Same(a.source.ranges, b.source.ranges) &&

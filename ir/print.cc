@@ -262,7 +262,8 @@ class FunctionPrinter : public StmtPrinter {
 }  // namespace
 
 std::string PrintModule(const Module& module) {
-  std::string text = "from tvm.script import ir as I\nfrom tvm.script import tirx as T\n\n\n@I.ir_module\nclass Module:\n";
+  // As in TVM's own output the imports are comments, since `tvm.script.from_source` refuses real ones.
+  std::string text = "# from tvm.script import ir as I\n# from tvm.script import tirx as T\n\n@I.ir_module\nclass Module:\n";
   if (!module.attrs.empty()) {
     text += "    I.module_attrs(" + script::ExprPrinter().Print(Annotation{Annotation::Kind::kMap, nullptr, module.attrs}) + ")\n";
   }

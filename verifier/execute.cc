@@ -34,7 +34,7 @@ verifier::Trial ChooseInput(const verifier::InputSpace& space, const verifier::S
       throw InputError(fmt::format("{}: there is no value for the scalar {}", options.inputs_file, symbol.name));
     }
   }
-  verifier::TrialSource source(space, survey, survey.constants, options, false);
+  verifier::TrialSource source(space, survey, survey, options, false);
   std::optional<verifier::Trial> trial = source.Propose(0, 0);
   if (!trial) throw InputError("the shapes of the inputs, the sizes and the assumptions contradict each other");
   source.Tame(*trial, 1);
@@ -56,10 +56,10 @@ void Collect(const Slot& slot, const Argument& argument, Allocation& storage, bo
   const bool is_flat = argument.strides.empty();
   const int64_t start = storage.origin() + argument.CellOf(0);
   const auto value = [&](int64_t i) { return storage.Get(is_flat ? start + i : argument.CellOf(i / lanes) + i % lanes)[0]; };
-  InputValue& shown = execution.values.emplace_back(InputValue{slot.param.name(), slot.type, shape, {}, cells <= kShownValues});
+  InputValue& shown = execution.values.emplace_back(InputValue{slot.name, slot.type, shape, {}, cells <= kShownValues});
   for (int64_t i = 0; i < std::min(cells, kShownValues); ++i) shown.values.push_back(value(i));
   if (!wants_arrays) return;
-  if (cells > kMostSavedCells) throw interpreter::LimitReached(slot.param.name() + " has more cells than the limit of 2^28 that can be saved");
+  if (cells > kMostSavedCells) throw interpreter::LimitReached(slot.name + " has more cells than the limit of 2^28 that can be saved");
   const int size = slot.type.element_bytes();
   std::string bytes(cells * size, '\0');
   for (int64_t i = 0; i < cells; ++i) {
@@ -67,7 +67,7 @@ void Collect(const Slot& slot, const Argument& argument, Allocation& storage, bo
     const uint64_t bits = interpreter::IsPoison(word) ? 0 : slot.type.is_float() ? interpreter::ToBits(slot.type, word) : word;
     std::memcpy(&bytes[i * size], &bits, size);
   }
-  execution.arrays.push_back({slot.param.name(), slot.type, shape, std::make_shared<const std::string>(std::move(bytes))});
+  execution.arrays.push_back({slot.name, slot.type, shape, std::make_shared<const std::string>(std::move(bytes))});
 }
 
 }  // namespace

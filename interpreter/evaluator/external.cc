@@ -91,7 +91,7 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
     if (!reach.counted[i]) continue;
     // The two zeros count as one.
     reach.digest = Mix(reach.digest, reach.type.is_float() && cell[0] == INT64_MIN ? 0 : cell[0]);
-    traced.is_doubtful |= machine.domain->IsDoubtful(cell) || (IsPoison(cell[0]) && !reach.is_declared);
+    traced.is_doubtful |= machine.domain->IsDoubtful(cell) || (IsPoison(cell[0]) && !reach.is_declared && reach.private_bytes >= 0);
   }
   return reach.is_written ? std::optional(window) : std::nullopt;
 }

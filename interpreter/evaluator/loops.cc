@@ -120,7 +120,7 @@ class ForNode final : public StmtNode {
       flow = body->Execute(machine);
     }
     machine.width = width;
-    if ((machine.outcome.steps += 4) - start_steps_ > kStepsToJudgePace && !plan.may_end_early) JudgePace(machine, first + lanes, count);
+    if ((machine.outcome.steps += 4) - start_steps_ > std::min(kStepsToJudgePace, machine.options.max_steps / 16) && !plan.may_end_early) JudgePace(machine, first + lanes, count);
     machine.CheckLimits();
     return flow == Flow::kNext || exits.Absorb();
   }

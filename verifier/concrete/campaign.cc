@@ -30,13 +30,13 @@ class Campaign {
   Campaign(const Subject& before, const Subject& after, const Survey& survey, const Survey& after_survey, const InputSpace& space, const Options& options)
       : options_(options),
         runner_(before, after, space, options, survey.has_floats || after_survey.has_floats),
-        source_(space, survey, Union(survey.constants, after_survey.constants), options, options.aliasing && !before.entry.is_noalias()) {
+        source_(space, survey, after_survey, options, options.aliasing && !before.entry.is_noalias()) {
     const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
     const bool has_slots = std::ranges::any_of(space.slots(), [](const Slot& slot) { return !slot.fixed; });
     // Sums and products that agree on two inputs nearly always agree on all.
     const bool is_varied = has_symbols || survey.is_value_sensitive || after_survey.is_value_sensitive || options.aliasing || options.floats == FloatMode::kExact;
     least_ = !has_symbols && !has_slots ? 1 : is_varied ? 8 : 2;
-    most_ = least_ == 1 ? 1 : is_varied ? 256 : 8;
+    most_ = least_ == 1 ? 1 : is_varied ? 400 : 8;
     budget_ = is_varied ? kBudget : kBudget / 8;
   }
 
@@ -44,6 +44,10 @@ class Campaign {
     try {
       FindDefinedInput();
       for (int number = 1; home_ && !refutation_ && WantsTrial(number); ++number) RunTrial(number);
+      // Costs next to nothing if the work grows with the size, since it is then given up at once.
+      for (size_t i = 0; home_ && !refutation_ && i < home_->symbols.size(); ++i) {
+        if (const std::optional<Trial> huge = source_.Enlarge(*home_, i)) Try(*huge, 2 * trial_steps_, 2 * trial_steps_);
+      }
     } catch (const interpreter::LimitReached& limit) {
       // Running out of time is no reason to discard what did run. But `after` may be the one that never ends.
       if (agreed_ == 0 || std::string_view(limit.what()).find("time limit") == std::string_view::npos) return {.reason = limit.what()};
@@ -52,11 +56,6 @@ class Campaign {
   }
 
  private:
-  static std::set<double> Union(std::set<double> a, const std::set<double>& b) {
-    a.insert(b.begin(), b.end());
-    return a;
-  }
-
   bool WantsTrial(int number) const {
     const int64_t spent = runner_.steps() - search_steps_;
     const bool is_owed = number < least_ || (agreed_ == 0 && number < 16);
@@ -64,8 +63,8 @@ class Campaign {
   }
 
   /// Returns whether `before` was defined on it.
-  bool Try(const Trial& trial, int64_t max_steps) {
-    last_ = runner_.Judge(trial, max_steps);
+  bool Try(const Trial& trial, int64_t before_steps, int64_t after_steps = INT64_MAX) {
+    last_ = runner_.Judge(trial, {before_steps, after_steps});
     if (!last_) return false;
     if (last_->status == Status::kExcluded) {
       if (!first_excluded_) first_excluded_ = {trial, *last_->fault};
@@ -73,12 +72,13 @@ class Campaign {
       return false;
     }
     if (last_->status == Status::kAgree) ++agreed_;
-    if (last_->status == Status::kInconclusive) doubts_.push_back(last_->message);
+    if (last_->status == Status::kInconclusive) ++inconclusive_;
+    if (last_->status == Status::kUnjudgeable) unjudgeable_ = last_->message;
     if (last_->status == Status::kDiffer) Refute(trial);
     return true;
   }
 
-  /// The same input without its large integers, if it has any.
+  /// The same input without its large integers. Empty if that breaks an assumption.
   std::optional<Trial> Modest(Trial trial) const {
     for (Contents& contents : trial.contents) contents.is_modest = true;
     for (size_t i = 0; i < trial.symbols.size(); ++i) {
@@ -93,7 +93,7 @@ class Campaign {
     const FaultKind kind = last_->kind;
     if (kind == FaultKind::kOverflow && !options_.strict_overflow) {
       const std::optional<Trial> modest = Modest(trial);
-      const std::optional<Finding> finding = modest ? runner_.Judge(*modest) : std::nullopt;
+      const std::optional<Finding> finding = modest ? runner_.Judge(*modest, {}) : std::nullopt;
       if (!finding || finding->status != Status::kDiffer) {
         assumes_modest_integers_ = true;
         return;
@@ -119,7 +119,7 @@ class Campaign {
       if (!trial) return;
       source_.Tame(*trial, level);
       const int64_t before = runner_.steps();
-      bool is_defined = Try(*trial, attempt == 0 || !last_ ? INT64_MAX : kSearchBudget);
+      bool is_defined = Try(*trial, attempt < TrialSource::kLevels ? INT64_MAX : kSearchBudget);
       const bool mends = attempt == 0 && !is_defined && last_ && last_->fault->kind == FaultKind::kAssertion;
       if (!is_defined && (mends || attempt == kSearchAttempts - 1)) is_defined = Mend(*trial);
       if (!is_defined) continue;
@@ -156,16 +156,19 @@ class Campaign {
   }
 
   Verdict Conclude() const {
+    if (!unjudgeable_.empty()) return {.reason = "the runs differ, but " + unjudgeable_};
     if (agreed_ > 0) {
       Verdict verdict{Verdict::Status::kTested, {}, "concrete"};
       verdict.reason = fmt::format("no difference on {}{}; the programs differ in structure, so there is no proof", Count(agreed_, "input"),
-                                   doubts_.empty() ? "" : fmt::format(", and {} more were inconclusive", doubts_.size()));
+                                   inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
       if (assumes_modest_integers_) {
         verdict.assumptions.push_back(fmt::format("scalars and integer data lie within ±{}: beyond that, only after overflows", kModestInteger));
       }
       return verdict;
     }
-    if (!doubts_.empty()) return {.reason = "every run was inconclusive: " + doubts_[0]};
+    if (inconclusive_ > 0) {
+      return {.reason = "every run was inconclusive: rounding could decide a comparison, or an external call may read scratch memory"};
+    }
     if (assumes_modest_integers_) return {.reason = "after overflows on every input tried, and all of them hold large integers"};
     if (!first_excluded_) return {Verdict::Status::kInvalid, {}, "concrete", "no sizes and scalars meet the assumptions"};
     const auto& [trial, fault] = *first_excluded_;
@@ -192,7 +195,8 @@ class Campaign {
   std::optional<Finding> last_;
   int agreed_ = 0;
   int excluded_ = 0;
-  std::vector<std::string> doubts_;
+  int inconclusive_ = 0;
+  std::string unjudgeable_;
   std::optional<std::pair<Trial, interpreter::Fault>> first_excluded_;
   bool assumes_modest_integers_ = false;
   std::optional<Verdict> refutation_;

@@ -19,8 +19,6 @@ using interpreter::Outcome;
 using interpreter::TracedArgument;
 using Status = Finding::Status;
 
-constexpr const char* kRounding = "rounding could decide a comparison, or a result is not a real number";
-
 class Comparison {
  public:
   Comparison(Outcome& before, Outcome& after, interpreter::FloatMode mode) : before_(before), after_(after), mode_(mode), bounds_(mode) {}
@@ -29,10 +27,10 @@ class Comparison {
     Finding finding = Faults(contract);
     if (finding.status == Status::kAgree) finding = Calls();
     if (finding.status == Status::kAgree) finding = Values();
-    if (finding.status == Status::kDiffer) {
-      if (std::string excuse = Excuse(finding); !excuse.empty()) return {Status::kInconclusive, {}, std::move(excuse)};
-    }
-    return finding;
+    if (finding.status != Status::kDiffer) return finding;
+    if (std::string excuse = Excuse(); !excuse.empty()) return {Status::kUnjudgeable, {}, std::move(excuse)};
+    const bool is_doubtful = before_.is_doubtful || after_.is_doubtful || (finding.fault && finding.fault->is_doubtful);
+    return is_doubtful ? Finding{Status::kInconclusive} : finding;
   }
 
  private:
@@ -52,8 +50,7 @@ class Comparison {
   }
 
   /// Why a difference may not be the pass's fault. Empty if there is no such reason.
-  std::string Excuse(const Finding& finding) const {
-    if (before_.is_doubtful || after_.is_doubtful || (finding.fault && finding.fault->is_doubtful)) return kRounding;
+  std::string Excuse() const {
     if (before_.exposed_address || after_.exposed_address) return "a pointer is turned into a number, which depends on where memory lies";
     std::vector<std::string> unshared;
     std::ranges::set_symmetric_difference(before_.uninterpreted, after_.uninterpreted, std::back_inserter(unshared));
@@ -97,7 +94,7 @@ class Comparison {
       }
       for (size_t k = 0; k < a->arguments.size(); ++k) {
         const Agreement agreement = CompareArguments(a->arguments[k], b->arguments[k]);
-        if (agreement == Agreement::kInconclusive) doubt_ = fmt::format("it is not known which memory {} reads, or how much its rounding matters", a->name);
+        is_inconclusive_ |= agreement == Agreement::kInconclusive;
         if (agreement != Agreement::kDifferent) continue;
         const std::string was = Show(a->arguments[k]);
         const std::string is = Show(b->arguments[k]);
@@ -110,7 +107,7 @@ class Comparison {
 
   bool Differs(ir::Type type, const interpreter::Cell& a, const interpreter::Cell& b) {
     const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != interpreter::kUndef ? Agreement::kDifferent : bounds_.Compare(type, a, b);
-    if (agreement == Agreement::kInconclusive) doubt_ = kRounding;
+    is_inconclusive_ |= agreement == Agreement::kInconclusive;
     return agreement == Agreement::kDifferent;
   }
 
@@ -143,7 +140,7 @@ class Comparison {
       if (type != after_.return_type) return {Status::kDiffer, FaultKind::kValue, after_.return_type.is_void() ? "returns nothing" : "returns a value of another type"};
       if (Differs(type, before_.returned, after_.returned)) difference = {.type = type, .before = before_.returned[0], .after = after_.returned[0]};
     }
-    if (!difference) return doubt_.empty() ? Finding{} : Finding{Status::kInconclusive, {}, doubt_};
+    if (!difference) return {is_inconclusive_ ? Status::kInconclusive : Status::kAgree};
     return {.status = Status::kDiffer, .kind = interpreter::IsPoison(difference->after) ? FaultKind::kUninitialized : FaultKind::kValue, .difference = difference};
   }
 
@@ -151,7 +148,7 @@ class Comparison {
   Outcome& after_;
   interpreter::FloatMode mode_;
   BoundedDomain bounds_;
-  std::string doubt_;
+  bool is_inconclusive_ = false;
 };
 
 }  // namespace

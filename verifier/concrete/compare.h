@@ -25,8 +25,10 @@ struct Finding {
     kAgree,
     /// `before` is undefined, or both raise an error. `fault` is that of `before`.
     kExcluded,
-    /// They differ, but perhaps only by what a pass may change. `message` says what.
+    /// They differ, but rounding may explain it. Another input may do better.
     kInconclusive,
+    /// They differ by something that is not modelled, which `message` names.
+    kUnjudgeable,
     kDiffer,
   };
   Status status = Status::kAgree;

@@ -69,11 +69,11 @@ class Generator {
   }
 
   Word NearConstant(uint64_t hash) const {
-    const std::vector<double>& constants = *contents_.constants;
-    const double constant = constants[Below(hash, std::ssize(constants))];
+    const long double exact = (*contents_.constants)[Below(hash, std::ssize(*contents_.constants))];
     // Half are the constant itself.
     const int side = (hash & 1) == 0 ? 0 : (hash & 2) == 0 ? 1 : -1;
-    if (!is_float_) return static_cast<Word>(static_cast<uint64_t>(FromNumber(Type::Int(64), constant)) + side);
+    if (!is_float_) return static_cast<Word>(static_cast<__int128>(std::clamp(exact, -0x1p64L, 0x1p64L)) + side);
+    const auto constant = static_cast<double>(exact);
     const ir::FloatFormat& format = ir::FormatOf(type_);
     return FromReal(constant + side * ((hash & 4) == 0 ? 1 : std::max(std::abs(constant) * 1.5 * format.unit_roundoff(), format.smallest())));
   }

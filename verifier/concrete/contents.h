@@ -11,6 +11,9 @@ namespace tircheck::verifier {
 
 using interpreter::Word;
 
+/// A long double holds every int64 and every double.
+using Pool = std::shared_ptr<const std::vector<long double>>;
+
 enum class Style : uint8_t {
   /// Integers of one digit, on which sums and products are exact.
   kSmall,
@@ -39,7 +42,7 @@ struct Contents {
   uint64_t seed = 0;
   int64_t low = 0;
   int64_t high = 1;
-  std::shared_ptr<const std::vector<double>> constants = nullptr;
+  Pool constants = nullptr;
   bool has_non_finite = false;
   /// Keeps integers within kModestInteger.
   bool is_modest = false;

@@ -23,7 +23,7 @@ std::string NameCell(const InputSpace& space, const interpreter::Inputs& inputs,
     const auto indices = argument.storage == difference.storage ? argument.IndicesOf(difference.cell) : std::nullopt;
     if (!indices) continue;
     const std::string lane = argument.type.is_scalar() ? "" : fmt::format(", lane {}", (difference.cell - argument.first_cell) % argument.type.lanes);
-    return fmt::format("{}[{}]{}", slot.param.name(), indices->empty() ? "()" : Join(*indices, ", ", [](int64_t i) { return std::to_string(i); }), lane);
+    return fmt::format("{}[{}]{}", slot.name, indices->empty() ? "()" : Join(*indices, ", ", [](int64_t i) { return std::to_string(i); }), lane);
   }
   return fmt::format("cell {} of {}, which lies between its elements", difference.cell, inputs.storages[difference.storage].name);
 }
@@ -63,11 +63,11 @@ Witness DescribeInput(const InputSpace& space, const Trial& trial) {
     const bool is_bare = !slot.param.buffer && !slot.fixed;
     const int64_t lanes = argument.type.lanes;
     const int64_t cells = is_bare ? kPointerValues : std::min(argument.elements(), kMaxElements) * lanes;
-    InputValue& input = witness.inputs.emplace_back(InputValue{slot.param.name(), slot.type, is_bare ? std::vector{cells} : ArrayShape(argument), {}, !is_bare && cells <= kMostValues});
+    InputValue& input = witness.inputs.emplace_back(InputValue{slot.name, slot.type, is_bare ? std::vector{cells} : ArrayShape(argument), {}, !is_bare && cells <= kMostValues});
     for (int64_t i = 0; i < std::min(cells, kMostValues); ++i) input.values.push_back(storage.At(argument.CellOf(i / lanes) + i % lanes));
   }
   if (const auto& overlap = trial.overlap) {
-    witness.overlap = fmt::format("{} starts {} into {}", space.slots()[overlap->second].param.name(), Count(overlap->shift, "cell"), space.slots()[overlap->first].param.name());
+    witness.overlap = fmt::format("{} starts {} into {}", space.slots()[overlap->second].name, Count(overlap->shift, "cell"), space.slots()[overlap->first].name);
   }
   return witness;
 }

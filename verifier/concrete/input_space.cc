@@ -76,7 +76,7 @@ InputSpace::InputSpace(const Subject& subject, const Survey& survey, const Optio
     ir::Type type = buffer ? buffer->dtype : var->pointee.type;
     if (const auto uses = survey.uses.find(var.get()); type.is_void() && uses != survey.uses.end()) type = uses->second.viewed_as;
     if (type.is_handle()) throw Unsupported("a buffer of pointers, " + params_[i].name());
-    slots_.push_back({params_[i], i, type.is_void() ? ir::Type::UInt(8) : type.element()});
+    slots_.push_back({params_[i], UniqueName(params_[i].name()), i, type.is_void() ? ir::Type::UInt(8) : type.element()});
   }
   for (const Role role : {Role::kExtent, Role::kStride, Role::kOffset}) {
     for (const Slot& slot : slots_) {
@@ -117,9 +117,15 @@ void InputSpace::AddSymbol(const ir::Var& var, Role role) {
     if (symbols_[*known].role == Role::kScalar) symbols_[*known].role = role;
     return;
   }
-  std::string name = var->name;
-  for (int suffix = 1; std::ranges::find(symbols_, name, &Symbol::name) != symbols_.end(); ++suffix) name = fmt::format("{}_{}", var->name, suffix);
-  symbols_.push_back({var, name, role});
+  symbols_.push_back({var, UniqueName(var->name), role});
+}
+
+std::string InputSpace::UniqueName(const std::string& wanted) const {
+  std::string name = wanted;
+  for (int suffix = 1; std::ranges::count(symbols_, name, &Symbol::name) + std::ranges::count(slots_, name, &Slot::name) > 0; ++suffix) {
+    name = fmt::format("{}_{}", wanted, suffix);
+  }
+  return name;
 }
 
 void InputSpace::Fix(Symbol& symbol, Word value, const std::string& origin) {
@@ -136,11 +142,18 @@ void InputSpace::Fix(Symbol& symbol, Word value, const std::string& origin) {
 void InputSpace::FixArray(const Array& array, const Options& options) {
   const auto mismatch = [&](const std::string& cause) { return InputError(fmt::format("{}: the array {} {}", options.inputs_file, array.name, cause)); };
   const std::string held = array.type.is_void() ? fmt::format("raw {}-bit values", array.type.bits) : ToString(array.type);
-  const auto slot = std::ranges::find(slots_, array.name, [](const Slot& s) { return s.param.name(); });
+  const auto slot = std::ranges::find(slots_, array.name, &Slot::name);
   if (slot == slots_.end()) {
     const auto symbol = std::ranges::find(symbols_, array.name, &Symbol::name);
     if (symbol == symbols_.end() && options.allows_unused) return;
-    if (symbol == symbols_.end()) throw mismatch("is not a parameter; those are " + Join(params_, ", ", [](const ir::Param& p) { return p.name(); }));
+    if (symbol == symbols_.end()) {
+      std::vector<std::string> names;
+      for (size_t i = 0; i < params_.size(); ++i) {
+        const auto own = std::ranges::find(slots_, i, &Slot::position);
+        names.push_back(own != slots_.end() ? own->name : symbols_[*Find(*params_[i].var)].name);
+      }
+      throw mismatch("is not a parameter; those are " + Join(names));
+    }
     const ir::Type type = symbol->var->type;
     // NumPy saves a Python number as an int64 or a float64.
     if (interpreter::Span(array.shape, {}, 0) != 1 || array.type.is_void() || (array.type.is_float() && !type.is_float())) {
@@ -246,7 +259,7 @@ interpreter::Inputs InputSpace::Build(const Trial& trial) const {
     if (!slot.param.buffer && slot.fixed) argument.shape = slot.fixed->shape;
     argument.storage = static_cast<int>(inputs.storages.size());
     const int64_t elements = std::min(interpreter::Span(argument.shape, argument.strides, argument.elem_offset), int64_t{1} << 44);
-    inputs.storages.push_back({slot.param.name(), slot.type, elements * argument.type.lanes, !slot.param.buffer && !slot.fixed});
+    inputs.storages.push_back({slot.name, slot.type, elements * argument.type.lanes, !slot.param.buffer && !slot.fixed});
   }
   if (const auto& overlap = trial.overlap) {
     Storage& shared = inputs.storages[overlap->first];

@@ -19,7 +19,7 @@ constexpr int64_t kMaxElements = int64_t{1} << 30;
 struct Symbol {
   enum class Role : uint8_t { kScalar, kExtent, kStride, kOffset };
   ir::Var var;
-  /// Unique among the symbols.
+  /// Unique among the symbols and the slots.
   std::string name;
   Role role = Role::kScalar;
   std::optional<Word> fixed = {};
@@ -28,6 +28,8 @@ struct Symbol {
 /// A buffer or a pointer among the parameters.
 struct Slot {
   ir::Param param;
+  /// Unique among the symbols and the slots.
+  std::string name;
   /// Its position among the parameters.
   size_t position;
   /// Of a cell.
@@ -75,6 +77,8 @@ class InputSpace {
   interpreter::Inputs Build(const Trial& trial) const;
 
  private:
+  /// Names that clash get a suffix, as in TVM's printer: `placeholder`, `placeholder_1`.
+  std::string UniqueName(const std::string& wanted) const;
   void AddSymbol(const ir::Var& var, Symbol::Role role);
   void FixArray(const interpreter::Array& array, const Options& options);
   void Fix(Symbol& symbol, Word value, const std::string& origin);

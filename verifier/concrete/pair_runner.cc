@@ -15,15 +15,6 @@ using interpreter::Outcome;
 constexpr int kBoundedCost = 8;
 constexpr int64_t kAffordableSerially = 2'000'000;
 
-/// Names the side in the message of a limit.
-Outcome Run(interpreter::Interpreter& side, const Subject& subject, const interpreter::Inputs& inputs, interpreter::Domain& domain, const interpreter::RunOptions& limits) {
-  try {
-    return side.Run(inputs, domain, limits);
-  } catch (const LimitReached& limit) {
-    throw LimitReached(subject.module.source + " was given up: " + limit.what());
-  }
-}
-
 }  // namespace
 
 interpreter::RunOptions LimitsFor(const Options& options) {
@@ -46,39 +37,44 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
   RequireSameKinds(space.params(), after_params_);
 }
 
-std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps) {
-  const int weight = domain.planes() == 1 ? 1 : kBoundedCost;
+std::optional<Outcome> PairRunner::Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t allowance,
+                                       const interpreter::Trace* model) {
   interpreter::RunOptions limits = limits_;
-  limits.max_steps = std::min(max_steps, limits_.max_steps);
-  Outcome first;
+  limits.max_steps = std::min(allowance, limits_.max_steps);
+  limits.model = model;
   try {
-    first = Run(before_interpreter_, before, inputs, domain, limits);
-  } catch (const LimitReached&) {
-    if (max_steps >= limits_.max_steps || std::chrono::steady_clock::now() > limits_.deadline) throw;
-    steps_ += max_steps;
+    Outcome outcome = (of_after ? after_interpreter_ : before_interpreter_).Run(inputs, domain, limits);
+    steps_ += outcome.steps * (domain.planes() == 1 ? 1 : kBoundedCost);
+    return outcome;
+  } catch (const LimitReached& limit) {
+    if (allowance >= limits_.max_steps || std::chrono::steady_clock::now() > limits_.deadline) {
+      throw LimitReached((of_after ? after : before).module.source + " was given up: " + limit.what());
+    }
+    steps_ += allowance / 4;
     return std::nullopt;
   }
-  steps_ += weight * first.steps;
-  if (first.fault && !first.fault->is_raised_error) return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first.fault)};
-  limits = limits_;
-  limits.model = &first.trace;
-  Outcome second = Run(after_interpreter_, after, inputs, domain, limits);
-  steps_ += weight * second.steps;
-  return Compare(first, second, mode_, contract_);
 }
 
-std::optional<Finding> PairRunner::Judge(const Trial& trial, int64_t max_steps) {
+std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance) {
+  std::optional<Outcome> first = Run(false, inputs, domain, allowance.before, nullptr);
+  if (!first) return std::nullopt;
+  if (first->fault && !first->fault->is_raised_error) return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
+  std::optional<Outcome> second = Run(true, inputs, domain, allowance.after, &first->trace);
+  return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
+}
+
+std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance) {
   const int64_t start = steps_;
   const interpreter::Inputs inputs = space.Build(trial);
   RequireSameLayouts(inputs, after_params_);
   steps_ += 4000;
-  for (const interpreter::Storage& storage : inputs.storages) steps_ += 4 * std::min<int64_t>(storage.cells, 1 << 20);
+  for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
   // Most pairs give the same bits. Only one that does not needs the bounds, which cost several times as much.
   interpreter::Domain concrete;
-  std::optional<Finding> finding = Judge(inputs, concrete, max_steps);
-  if (finding && has_floats_ && (finding->status == Finding::Status::kDiffer || finding->status == Finding::Status::kInconclusive)) {
+  std::optional<Finding> finding = Judge(inputs, concrete, allowance);
+  if (finding && has_floats_ && finding->status > Finding::Status::kExcluded) {
     interpreter::BoundedDomain bounded(mode_);
-    finding = Judge(inputs, bounded, INT64_MAX);
+    finding = Judge(inputs, bounded, {});
   }
   last_steps_ = steps_ - start;
   return finding;
@@ -87,7 +83,7 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, int64_t max_steps) 
 Finding PairRunner::Replay(const Trial& trial) {
   const int lanes = limits_.max_lanes;
   if (last_steps_ < kAffordableSerially) limits_.max_lanes = 1;
-  Finding finding = *Judge(trial);
+  Finding finding = *Judge(trial, {});
   limits_.max_lanes = lanes;
   return finding;
 }

@@ -19,9 +19,15 @@ class PairRunner {
   const Subject& after;
   const InputSpace& space;
 
-  /// Empty if `before` needs more than `max_steps`. Throws LimitReached past the limits of the whole check, and
+  /// The steps after which a trial is not worth finishing.
+  struct Allowance {
+    int64_t before = INT64_MAX;
+    int64_t after = INT64_MAX;
+  };
+
+  /// Empty if a side needs more than its allowance. Throws LimitReached past the limits of the whole check, and
   /// Unsupported.
-  std::optional<Finding> Judge(const Trial& trial, int64_t max_steps = INT64_MAX);
+  std::optional<Finding> Judge(const Trial& trial, Allowance allowance);
   /// Starts the time limit again, so that a witness that was found late can still be replayed.
   void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
   /// Judges it afresh, and one iteration at a time if that is affordable.
@@ -34,7 +40,9 @@ class PairRunner {
   int64_t last_steps() const { return last_steps_; }
 
  private:
-  std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps);
+  std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance);
+  std::optional<interpreter::Outcome> Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t allowance,
+                                          const interpreter::Trace* model);
 
   std::vector<ir::Param> after_params_;
   interpreter::Interpreter before_interpreter_;

@@ -7,6 +7,7 @@ namespace tircheck::verifier {
 namespace {
 
 constexpr int64_t kBudget = 200'000'000;
+constexpr int64_t kSlack = 1'000'000;
 constexpr int kMostRuns = 400;
 
 class Shrinker {
@@ -29,7 +30,7 @@ class Shrinker {
     change(trial);
     if (!runner_.space.Admits(trial.symbols)) return false;
     try {
-      const std::optional<Finding> finding = runner_.Judge(trial, 2 * cost_ + 1'000'000);
+      const std::optional<Finding> finding = runner_.Judge(trial, {2 * cost_ + kSlack, 2 * cost_ + kSlack});
       if (!finding || finding->status != Finding::Status::kDiffer || finding->kind != kind_) return false;
     } catch (const std::runtime_error&) {
       // A limit, or a construct that only this input reaches. The witness that we have still stands.

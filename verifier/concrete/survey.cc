@@ -1,9 +1,11 @@
 #include "verifier/concrete/survey.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
+#include "interpreter/operation.h"
 #include "ir/equal.h"
 #include "ir/signature.h"
 #include "ir/visitor.h"
@@ -17,6 +19,7 @@ using enum ir::ExprKind;
 using Sources = uint64_t;
 
 constexpr int64_t kGuessedExtent = 8;
+constexpr int kDeepestInverted = 12;
 
 /// Follows inputs through variables and buffers, in program order.
 class Surveyor : public ir::Visitor {
@@ -41,7 +44,7 @@ class Surveyor : public ir::Visitor {
   void VisitExpr(const ir::Expr& expr) override {
     survey_.has_floats |= expr->type.is_float();
     if (const auto* real = expr->As<ir::FloatImmNode>(); real && std::isfinite(real->value)) survey_.constants.insert(real->value);
-    if (const auto value = ir::AsInt(expr); value && is_deciding_) survey_.constants.insert(static_cast<double>(*value));
+    if (ir::AsInt(expr) && is_deciding_) survey_.constants.insert(*ValueOf(expr));
     if (expr->kind == kVar) found_ |= Lookup(expr.get());
     if (expr->kind == kLet) sources_[expr->operands[0].get()] |= SourcesOf(expr->operands[1]);
     if (expr->operands.empty()) return Visitor::VisitExpr(expr);
@@ -60,6 +63,9 @@ class Surveyor : public ir::Visitor {
     if (!is_plain && !expr->type.is_handle() && !ir::AsCall(expr, ir::Builtin::kIsNullPtr)) {
       // A choice between data is no more sensitive than its condition.
       survey_.is_value_sensitive |= all != 0 && expr->kind != kSelect && !ir::AsCall(expr, ir::Builtin::kIfThenElse);
+    }
+    for (size_t i = 0; all != 0 && i < 2 && (ir::IsComparison(expr->kind) || expr->kind == kMin || expr->kind == kMax); ++i) {
+      if (const auto bound = ValueOf(expr->operands[i])) Invert(expr->operands[1 - i], *bound);
     }
     if (expr->kind >= kDiv && expr->kind <= kFloorMod) Mark(last, [](Uses& uses) { uses.divides = true; });
     if (expr->kind == kLShift || expr->kind == kRShift) Mark(last, [](Uses& uses) { uses.shifts = true; });
@@ -83,6 +89,7 @@ class Surveyor : public ir::Visitor {
     if (const auto* bind = stmt->As<ir::Bind>()) {
       const Sources value = SourcesOf(bind->value);
       sources_[bind->var.get()] |= value;
+      values_[bind->var.get()] = bind->value;
       return;
     }
     if (const auto* decl = stmt->As<ir::DeclBuffer>()) Declare(*decl);
@@ -90,7 +97,7 @@ class Surveyor : public ir::Visitor {
       const Sources bounds = SourcesOf(loop->min) | SourcesOf(loop->extent);
       Mark(bounds, [](Uses& uses) { uses.bounds_loop = true; });
       sources_[loop->var.get()] |= bounds;
-      if (const auto extent = ir::AsInt(loop->extent)) survey_.constants.insert(static_cast<double>(*extent));
+      if (const auto extent = ir::AsInt(loop->extent)) survey_.constants.insert(*extent);
     }
     if (const auto* block = stmt->As<ir::Block>()) Enter(*block);
     Visitor::VisitStmt(stmt);
@@ -116,6 +123,44 @@ class Surveyor : public ir::Visitor {
     const Sources outer = std::exchange(found_, 0);
     VisitExpr(expr);
     return std::exchange(found_, outer);
+  }
+
+  /// What a variable is bound to, or a vector repeats.
+  const ir::Expr& Resolve(const ir::Expr& expr) const {
+    const auto it = values_.find(expr.get());
+    const ir::Expr& value = it == values_.end() ? expr : it->second;
+    return value->kind == kBroadcast ? value->operands[0] : value;
+  }
+
+  std::optional<long double> ValueOf(const ir::Expr& expr) const {
+    const ir::Expr& value = Resolve(expr);
+    const auto word = value->size < 16 ? interpreter::EvaluateScalar(value, [](const ir::VarNode&) { return std::nullopt; }) : std::nullopt;
+    if (!word || (value->type.is_float() && !std::isfinite(interpreter::ToReal(*word)))) return std::nullopt;
+    if (value->type.is_float()) return interpreter::ToReal(*word);
+    return value->type.is_signed() ? static_cast<long double>(*word) : static_cast<long double>(static_cast<uint64_t>(*word));
+  }
+
+  /// Undoes the operations with constants that lie between an input and a comparison with `value`.
+  void Invert(ir::Expr expr, long double value) {
+    for (int step = 0; step < kDeepestInverted; ++step) {
+      expr = Resolve(expr);
+      if (expr->kind == kCast) expr = expr->operands[0];
+      if (!ir::IsBinary(expr->kind)) continue;
+      const auto left = ValueOf(expr->operands[0]);
+      const auto constant = left ? left : ValueOf(expr->operands[1]);
+      if (!constant) break;
+      const bool scales = *constant != 0 && (expr->kind == kMul || !left);
+      if (expr->kind == kAdd) value -= *constant;
+      if (expr->kind == kSub) value = left ? *constant - value : value + *constant;
+      if (expr->kind == kMul && scales) value /= *constant;
+      if ((expr->kind == kDiv || expr->kind == kFloorDiv) && scales) value *= *constant;
+      if ((expr->kind == kRShift || expr->kind == kLShift) && scales && std::abs(*constant) < 64) {
+        value = std::ldexp(value, static_cast<int>(expr->kind == kRShift ? *constant : -*constant));
+      }
+      if (expr->kind == kBitwiseXor && std::abs(value) + std::abs(*constant) < INT64_MAX) value = static_cast<int64_t>(value) ^ static_cast<int64_t>(*constant);
+      expr = expr->operands[left ? 1 : 0];
+    }
+    if (std::abs(value) <= DBL_MAX) survey_.thresholds.insert(value);
   }
 
   template <typename Change>
@@ -154,6 +199,7 @@ class Surveyor : public ir::Visitor {
   std::vector<const void*> inputs_;
   std::unordered_map<const void*, Sources> sources_;
   std::unordered_map<const void*, const void*> roots_;
+  std::unordered_map<const void*, ir::Expr> values_;
   Sources found_ = 0;
   /// Inside a comparison, a division or the like, and not inside an index there.
   bool is_deciding_ = false;

@@ -22,7 +22,9 @@ struct Uses {
 
 struct Survey {
   /// Literals that could decide a branch, and the constant extents of loops.
-  std::set<double> constants;
+  std::set<long double> constants;
+  /// The input values at which a comparison turns, where that can be worked out: 5 for `A[i] * 2 + 1 < 11`.
+  std::set<long double> thresholds;
   /// By the node of the buffer or variable.
   std::unordered_map<const void*, Uses> uses;
   /// The conditions of the `assert` and `assume` statements that every run meets.

@@ -1,6 +1,7 @@
 #include "verifier/concrete/trials.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -13,7 +14,7 @@ namespace {
 using interpreter::Mix;
 using Role = Symbol::Role;
 
-/// The styles of the first trials, which even a costly program gets a few of. Later trials repeat them, or mix them.
+/// The styles of the first trials.
 constexpr std::array kStyles{Style::kSmall,  Style::kRandom,   Style::kConstants, Style::kNegative,
                              Style::kSparse, Style::kBoundary, Style::kPositive,  Style::kConstants};
 constexpr int kDraws = 64;
@@ -22,40 +23,50 @@ constexpr size_t kMostCombined = 12;
 constexpr std::array<Word, 8> kAwkward{19, 7, 13, 5, 11, 3, 17, 9};
 constexpr Word kLargestTried = Word{1} << 22;
 
-std::vector<double> Combine(const std::vector<double>& constants) {
-  std::set<double> all(constants.begin(), constants.end());
+Pool ToPool(const std::set<long double>& values) { return std::make_shared<const std::vector<long double>>(values.begin(), values.end()); }
+
+Pool Combine(const std::vector<long double>& constants) {
+  std::set<long double> all(constants.begin(), constants.end());
   // The largest are the least likely to be met by chance.
   const auto first = constants.end() - static_cast<ptrdiff_t>(std::min(constants.size(), kMostCombined));
   for (auto a = first; a != constants.end(); ++a) {
-    for (const double b : std::vector<double>(first, constants.end())) {
-      for (const double value : {-*a, *a + b, *a - b, *a * b, b == 0 ? 0 : *a / b}) {
-        if (std::isfinite(value)) all.insert(value);
+    for (const long double b : std::vector<long double>(first, constants.end())) {
+      for (const long double value : {-*a, *a + b, *a - b, *a * b, b == 0 ? 0 : *a / b}) {
+        if (std::abs(value) <= DBL_MAX) all.insert(value);
       }
     }
   }
-  return {all.begin(), all.end()};
+  return ToPool(all);
+}
+
+/// The later trials take turns: all constants, a mix, all constants, and one style throughout.
+Style StyleOf(int number, uint64_t hash) {
+  if (number < std::ssize(kStyles)) return kStyles[number];
+  return number % 2 == 1 ? Style::kConstants : kStyles[(number % 4 == 0 ? hash >> 40 : number / 4) % kStyles.size()];
 }
 
 }  // namespace
 
-TrialSource::TrialSource(const InputSpace& space, const Survey& survey, const std::set<double>& constants, const Options& options, bool may_overlap)
+TrialSource::TrialSource(const InputSpace& space, const Survey& survey, const Survey& other, const Options& options, bool may_overlap)
     : space_(space), survey_(survey), options_(options), may_overlap_(may_overlap) {
-  std::set<double> all = constants;
+  std::set<long double> all = survey.thresholds;
+  all.insert(other.thresholds.begin(), other.thresholds.end());
+  if (!all.empty()) thresholds_ = ToPool(all);
+  for (const Survey* side : {&survey, &other}) all.insert(side->constants.begin(), side->constants.end());
   all.insert(0);
   for (const ir::Expr& assumption : space.assumptions()) {
     ir::ForEachExpr(assumption, [&](const ir::Expr& expr) {
-      if (const auto value = ir::AsInt(expr)) all.insert(static_cast<double>(*value));
+      if (const auto value = ir::AsInt(expr)) all.insert(*value);
     });
   }
-  constants_ = std::make_shared<const std::vector<double>>(all.begin(), all.end());
-  for (const double constant : all) {
+  constants_ = ToPool(all);
+  for (const long double constant : all) {
     if (constant >= 2 && constant < kLargestTried && constant == std::floor(constant)) extents_.push_back(static_cast<Word>(constant));
   }
 }
 
 bool TrialSource::IsWild(int number) {
-  const Style style = kStyles[number % kStyles.size()];
-  return style == Style::kConstants || style == Style::kBoundary || style == Style::kPositive || style == Style::kNegative;
+  return number >= std::ssize(kStyles) || (kStyles[number] != Style::kRandom && kStyles[number] != Style::kSparse);
 }
 
 Uses TrialSource::UsesOf(const void* node) const {
@@ -64,7 +75,8 @@ Uses TrialSource::UsesOf(const void* node) const {
 }
 
 Contents TrialSource::ContentsFor(Style style, uint64_t seed) const {
-  return {.style = style, .seed = seed, .constants = combinations_ && seed % 3 == 0 ? combinations_ : constants_, .has_non_finite = options_.floats == FloatMode::kExact};
+  const Pool& pool = thresholds_ && seed % 4 != 0 ? thresholds_ : combinations_ && seed % 3 == 0 ? combinations_ : constants_;
+  return {.style = style, .seed = seed, .constants = pool, .has_non_finite = options_.floats == FloatMode::kExact};
 }
 
 Word TrialSource::DrawExtent(int number, uint64_t hash, size_t position) const {
@@ -91,8 +103,7 @@ Word TrialSource::DrawExtent(int number, uint64_t hash, size_t position) const {
 Word TrialSource::DrawScalar(const Symbol& symbol, int number, uint64_t hash) const {
   const ir::Type type = symbol.var->type;
   if (number == 2) return interpreter::FromNumber(type, 0);
-  const Style style = number == 0 ? Style::kSmall : number < std::ssize(kStyles) ? kStyles[number] : kStyles[(hash >> 40) % kStyles.size()];
-  const Word value = ContentsFor(style, hash).Draw(type);
+  const Word value = ContentsFor(StyleOf(number, hash), hash).Draw(type);
   if (number == 0) return interpreter::FromNumber(type, 1 + std::abs(interpreter::ToNumber(type, value)));
   // A loop of a billion iterations would only be given up.
   const bool is_huge = type.is_integer() && interpreter::ToNumber(type, value) > kLargestTried;
@@ -133,12 +144,11 @@ std::optional<std::vector<Word>> TrialSource::Solve(std::vector<Word> symbols, b
 std::optional<Trial> TrialSource::Propose(int number, int attempt) {
   const uint64_t seed = Mix(options_.seed, number);
   const bool is_later = number >= std::ssize(kStyles);
-  if (is_later && !combinations_) combinations_ = std::make_shared<const std::vector<double>>(Combine(*constants_));
+  if (is_later && !combinations_) combinations_ = Combine(*constants_);
   Trial trial{.symbols = std::vector<Word>(space_.symbols().size()), .seed = seed >> 1 << 1 | static_cast<uint64_t>(number % 2)};
   for (size_t i = 0; i < space_.slots().size(); ++i) {
     const uint64_t own = Mix(seed, i);
-    const bool mixes = is_later && number / kStyles.size() % 2 == 1;
-    trial.contents.push_back(ContentsFor(kStyles[(mixes ? own >> 20 : number) % kStyles.size()], own));
+    trial.contents.push_back(ContentsFor(StyleOf(number, own), own));
   }
   // Some trials break the program's own assertions, since `after` must raise the same errors.
   const bool meets_preconditions = number % 4 != 3;
@@ -149,6 +159,8 @@ std::optional<Trial> TrialSource::Propose(int number, int attempt) {
       const Symbol& symbol = space_.symbols()[i];
       const uint64_t hash = Mix(seed, attempt, draw, i);
       trial.symbols[i] = symbol.fixed ? *symbol.fixed : symbol.role == Role::kScalar ? DrawScalar(symbol, variety, hash) : DrawExtent(variety, hash, i);
+      // While `before` is undefined, its constant indices may be asking for more room.
+      if (!symbol.fixed && symbol.role == Role::kExtent && attempt > 2 * kLevels && attempt % 2 == 1) trial.symbols[i] = Word{64} << hash % 9;
       // Programs often need two sizes to be equal without saying so.
       const bool copies = !symbol.fixed && i > 0 && variety > 2 && symbol.role == Role::kExtent && space_.symbols()[i - 1].role == Role::kExtent && hash >> 62 == 0;
       if (copies) trial.symbols[i] = trial.symbols[i - 1];
@@ -212,6 +224,16 @@ bool TrialSource::Tame(Trial& trial, int level) const {
   }
   if (!space_.Admits(symbols) || (!MeetsPreconditions(symbols) && MeetsPreconditions(trial.symbols))) return is_changed;
   return std::exchange(trial.symbols, symbols) != symbols || is_changed;
+}
+
+std::optional<Trial> TrialSource::Enlarge(Trial trial, size_t symbol) const {
+  if (space_.symbols()[symbol].role != Role::kExtent || space_.symbols()[symbol].fixed) return std::nullopt;
+  for (Word extent = kMaxElements; extent > 1 << 12; extent /= 2) {
+    trial.symbols[symbol] = extent;
+    space_.Lay(trial.symbols, 0);
+    if (space_.Admits(trial.symbols) && MeetsPreconditions(trial.symbols)) return trial;
+  }
+  return std::nullopt;
 }
 
 bool TrialSource::Repair(Trial& trial, const interpreter::Fault& fault, uint64_t choice) const {

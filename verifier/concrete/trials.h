@@ -13,14 +13,16 @@ class TrialSource {
   /// How many levels Tame has.
   static constexpr int kLevels = 16;
 
-  /// `constants` are those of both programs.
-  TrialSource(const InputSpace& space, const Survey& survey, const std::set<double>& constants, const Options& options, bool may_overlap);
+  /// `other` is the survey of the other program, whose constants count too.
+  TrialSource(const InputSpace& space, const Survey& survey, const Survey& other, const Options& options, bool may_overlap);
 
   /// Trial number `number`. Each `attempt` draws its sizes and scalars anew. Empty if none meet the assumptions.
   std::optional<Trial> Propose(int number, int attempt);
   /// Narrows the values that feed addresses, bounds, divisors and shifts, and from level 4 on all others too.
   /// Level 0 changes nothing. Returns whether there was anything to narrow.
   bool Tame(Trial& trial, int level) const;
+  /// The trial with one extent near its greatest value. Empty if that symbol is not a free extent.
+  std::optional<Trial> Enlarge(Trial trial, size_t symbol) const;
   /// Changes one of the input cells that a failing statement read. Returns false if it read none.
   bool Repair(Trial& trial, const interpreter::Fault& fault, uint64_t choice) const;
 
@@ -40,9 +42,10 @@ class TrialSource {
   const Survey& survey_;
   const Options& options_;
   bool may_overlap_;
-  /// The programs' constants; and those with their sums, differences, products and quotients.
-  std::shared_ptr<const std::vector<double>> constants_;
-  std::shared_ptr<const std::vector<double>> combinations_;
+  Pool constants_;
+  Pool thresholds_;
+  /// The constants with their sums, differences, products and quotients.
+  Pool combinations_;
   std::vector<Word> extents_;
   /// Z3's answer, once random draws have failed to meet the conditions.
   std::array<std::optional<std::optional<std::vector<Word>>>, 2> solved_;

@@ -1,0 +1,63 @@
+# `make demo` and `make test` each install what they need. On a system without apt, install the tools yourself;
+# CMake then fetches the libraries that it does not find.
+
+BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-venv python3-pip zlib1g-dev libminizip-dev libfmt-dev \
+                  libcli11-dev rapidjson-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev
+LINT_PACKAGES := clang-format clang-tidy
+
+VENV := build/venv
+TIRCHECK := build/dev/tircheck
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+install_packages = @if command -v apt-get >/dev/null && \
+  [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>/dev/null | grep -cx installed)" != $(words $(1)) ]; then \
+  $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1) >/dev/null; fi
+
+.PHONY: setup build demo develop test lint format bench
+
+setup:
+	$(call install_packages,$(BUILD_PACKAGES))
+
+build: setup
+	cmake -S . -B build/release -G Ninja
+	cmake --build build/release
+
+demo: build
+	@echo; echo '== TVM 0.27 miscompiles B[i] = A[(5 - i) % 4]'
+	cd examples/miscompiled && ../../build/release/tircheck check before.py after.py --pass FlattenBuffer; test $$? = 1
+	@echo; echo '== Lowering the views of a tiled matmul is right for every size'
+	build/release/tircheck opt examples/tiled_matmul.py --pass LowerMatchBuffer > build/lowered_matmul.py 2>/dev/null
+	build/release/tircheck check examples/tiled_matmul.py build/lowered_matmul.py
+
+$(VENV)/installed: requirements-dev.txt | setup
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+develop: setup
+	$(call install_packages,$(TEST_PACKAGES))
+	cmake -S . -B build/dev -G Ninja -DTIRCHECK_DEVELOP=ON
+	cmake --build build/dev
+
+test: develop $(VENV)/installed
+	RC_PARAMS="seed=1 max_success=500" build/dev/tests/tircheck_tests --gtest_brief=1
+	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q
+
+lint: develop $(VENV)/installed
+	$(call install_packages,$(LINT_PACKAGES))
+	@clang-format --dry-run --Werror $(SOURCES)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	@printf '%s\n' $(filter %.cc,$(SOURCES)) | xargs -P "$$(nproc)" -n 1 clang-tidy -p build/dev --quiet 2>&1 | \
+	  { ! grep -v 'warnings\? generated'; }
+
+format: $(VENV)/installed
+	$(call install_packages,$(LINT_PACKAGES))
+	@clang-format -i $(SOURCES)
+	$(VENV)/bin/ruff format
+
+bench: develop $(VENV)/installed
+	$(VENV)/bin/python bench/speed.py $(TIRCHECK) build/bench

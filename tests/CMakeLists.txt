@@ -1,0 +1,17 @@
+find_package(GTest QUIET)
+if(NOT TARGET GTest::gmock)
+  tircheck_fetch(googletest google/googletest release-1.12.1)
+endif()
+find_package(rapidcheck QUIET)
+if(NOT rapidcheck_FOUND)
+  set(RC_ENABLE_GTEST ON)
+  tircheck_fetch(rapidcheck emil-e/rapidcheck ff6af6fc683159deb51c543b065eba14dfcf329b)
+endif()
+tircheck_headers(eigen Eigen/Core eigen-mirror/eigen 3.4.0 .)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(tircheck_tests ${sources})
+target_compile_options(tircheck_tests PRIVATE -O1)
+target_compile_definitions(tircheck_tests PRIVATE TIRCHECK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(tircheck_tests PRIVATE tircheck_report tircheck_passes tircheck::eigen rapidcheck
+                      $<TARGET_NAME_IF_EXISTS:rapidcheck_gtest> GTest::gmock GTest::gtest_main)

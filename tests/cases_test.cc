@@ -1,0 +1,103 @@
+// Each file under cases/ holds the functions `before` and `after`, and comments that say what to expect:
+//
+//   # expect: refuted race       the verdict, and then its kind or its method
+//   # says: TEXT                 part of the report
+//   # floats: exact              an option; likewise pass, size, assume, aliasing and strict-overflow
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "ir/print.h"
+#include "ir/read.h"
+#include "report/terminal.h"
+#include "verifier/check.h"
+
+namespace tircheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Case {
+  explicit Case(const std::string& name) {
+    const std::string path = fs::path(TIRCHECK_TESTS) / "cases" / name;
+    std::istringstream lines(ir::ReadText(path));
+    for (std::string line; std::getline(lines, line) && line.starts_with("# ");) {
+      const size_t colon = std::min(line.find(": "), line.size());
+      Read(line.substr(2, colon - 2), line.substr(std::min(colon + 2, line.size())));
+    }
+    before = Side(ir::ReadModule(path), "before", "after");
+    after = Side(ir::ReadModule(path), "after", "before");
+  }
+
+  void Read(const std::string& key, const std::string& value) {
+    if (key == "expect") expected = value;
+    if (key == "says") says = value;
+    if (key == "floats") options.floats = FloatMode::kExact;
+    if (key == "pass") options.pass = value;
+    if (key == "size") options.sizes[value.substr(0, value.find('='))] = std::stoll(value.substr(value.find('=') + 1));
+    if (key == "assume") options.assumptions.push_back(value);
+    options.aliasing |= key == "aliasing";
+    options.strict_overflow |= key == "strict-overflow";
+  }
+
+  static ir::Module Side(ir::Module module, const std::string& own, const std::string& other) {
+    std::erase_if(module.functions, [&](const ir::Function& function) { return function.name == other; });
+    std::ranges::find(module.functions, own, &ir::Function::name)->name = "main";
+    return module;
+  }
+
+  void ExpectVerdict(const ir::Module& first, const ir::Module& second) const {
+    const Verdict verdict = check(first, second, options);
+    const std::string report = report::Describe(report::Record{.verdict = verdict});
+    const std::string detail = verdict.kind ? std::string(NameOf(*verdict.kind)) : verdict.status == Verdict::Status::kProved ? verdict.method : "";
+    EXPECT_EQ(std::string(NameOf(verdict.status)) + (detail.empty() ? "" : " " + detail), expected) << "seed " << options.seed << "\n" << report;
+    EXPECT_THAT(report, testing::HasSubstr(says));
+  }
+
+  std::string expected;
+  std::string says;
+  Options options;
+  ir::Module before;
+  ir::Module after;
+};
+
+std::vector<std::string> AllCases() {
+  std::vector<std::string> names;
+  const fs::path root = fs::path(TIRCHECK_TESTS) / "cases";
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+    if (entry.is_regular_file()) names.push_back(entry.path().lexically_relative(root));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+class Cases : public testing::TestWithParam<std::string> {};
+
+TEST_P(Cases, GetsItsVerdictWhateverTheSeed) {
+  Case pair(GetParam());
+  const uint64_t seeds = pair.says == "limit" ? 1 : 8;
+  for (pair.options.seed = 0; pair.options.seed < seeds; ++pair.options.seed) pair.ExpectVerdict(pair.before, pair.after);
+}
+
+TEST_P(Cases, GetsItsVerdictAfterPrinting) {
+  const Case pair(GetParam());
+  const auto reread = [](const ir::Module& module) {
+    const bool is_printable = std::ranges::all_of(module.functions, [](const ir::Function& function) { return function.body != nullptr; });
+    return is_printable ? ir::ParseModule(ir::PrintModule(module), "printed.py") : module;
+  };
+  pair.ExpectVerdict(reread(pair.before), reread(pair.after));
+}
+
+std::string TestName(const testing::TestParamInfo<std::string>& info) {
+  std::string name = fs::path(info.param).replace_extension();
+  std::ranges::replace_if(name, [](char c) { return c == '/' || c == '-'; }, '_');
+  return name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Files, Cases, testing::ValuesIn(AllCases()), TestName);
+
+}  // namespace
+}  // namespace tircheck

@@ -1,0 +1,60 @@
+"""The tests run the program that TIRCHECK names, or else the one on the PATH."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+sys.path.insert(0, str(ROOT / "tests" / "corpus"))
+
+
+class Tircheck:
+    program = os.environ.get("TIRCHECK", "tircheck")
+
+    def __call__(self, *arguments, **options):
+        command = [self.program, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)
+
+    def json(self, *arguments):
+        return [json.loads(line) for line in self(*arguments, "--json").stdout.splitlines()]
+
+    def pairs(self, folder, pairs, *arguments):
+        listing = folder / "listed.jsonl"
+        listing.write_text("".join(json.dumps(pair, default=str) + "\n" for pair in pairs))
+        records = self.json("check", "--pairs", listing, *arguments)
+        assert len(records) == len(pairs)
+        return records
+
+    def run(self, program, arrays, folder):
+        import numpy as np
+
+        np.savez(folder / "in.npz", **arrays)
+        result = self("run", program, "--inputs", folder / "in.npz", "--outputs", folder / "out.npz")
+        assert result.returncode == 0, result.stdout + result.stderr
+        with np.load(folder / "out.npz") as saved:
+            return {name: saved[name].view(arrays[name].dtype) for name in saved}
+
+
+@pytest.fixture(scope="session")
+def tircheck():
+    return Tircheck()
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The folder into which TVM has recorded the CPU workloads, and their pairs."""
+    import record
+    from workloads import WORKLOADS
+
+    out = tmp_path_factory.mktemp("corpus")
+    names = [name for name in WORKLOADS if name.startswith("cpu_")]
+    return out, [pair for name in names for pair in record.record(name, WORKLOADS[name](), out)]
