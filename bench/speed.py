@@ -1,6 +1,6 @@
 """Measures, on one core, the figures in docs/performance.md.
 
-    python bench/speed.py TIRCHECK WORK_FOLDER
+python bench/speed.py TIRCHECK WORK_FOLDER
 """
 
 import json
@@ -27,7 +27,12 @@ BLOCK = f"""with T.sblock("C"):
 # Loops, outermost first, and then the three indices.
 MATMULS = {
     "naive": (["i, j, k in T.grid(512, 512, 512)"], "i", "j", "k"),
-    "tiled 32x32x32": (["a, b, c, i, j, k in T.grid(16, 16, 16, 32, 32, 32)"], "a * 32 + i", "b * 32 + j", "c * 32 + k"),
+    "tiled 32x32x32": (
+        ["a, b, c, i, j, k in T.grid(16, 16, 16, 32, 32, 32)"],
+        "a * 32 + i",
+        "b * 32 + j",
+        "c * 32 + k",
+    ),
     "tiled 8x16x4, parallel and vectorized": (
         ["a in T.parallel(64)", "b, c, i in T.grid(32, 128, 8)", "k in T.unroll(4)", "j in T.vectorized(16)"],
         "a * 8 + i",
@@ -55,17 +60,23 @@ def median_seconds(repeats: int, *command: str | Path) -> float:
 
 
 def verdicts(tircheck: Path, work: Path) -> None:
-    names = output_of(sys.executable, "-c", f"import sys; sys.path[0] = {str(CORPUS)!r}; from workloads import *; print(*WORKLOADS)")
+    names = output_of(
+        sys.executable, "-c", f"import sys; sys.path[0] = {str(CORPUS)!r}; from workloads import *; print(*WORKLOADS)"
+    )
     output_of(sys.executable, CORPUS / "record.py", work, *(name for name in names.split() if name.startswith("cpu_")))
     theirs = records_of(sys.executable, CORPUS / "baseline.py", work)
     listed = records_of(tircheck, "check", "--pairs", work / "pairs.jsonl", "--jobs", "1", "--json")
     judged = [i for i, record in enumerate(theirs) if record["outcome"] != "cannot compile"]
     baseline = statistics.geometric_mean(theirs[i]["seconds"] for i in judged)
-    print(f"compiling both sides: {1e3 * baseline:.0f} ms, over the {len(judged)} of {len(theirs)} pairs that it can judge")
+    print(
+        f"compiling both sides: {1e3 * baseline:.0f} ms, over the {len(judged)} of {len(theirs)} pairs that it can judge"
+    )
     ways = {
         "in one list": [listed[i]["seconds"] for i in judged],
         "of which tested": [listed[i]["seconds"] for i in judged if listed[i]["verdict"] == "tested"],
-        "a process each, start-up included": [median_seconds(1, tircheck, "check", listed[i]["before"], listed[i]["after"]) for i in judged],
+        "a process each, start-up included": [
+            median_seconds(1, tircheck, "check", listed[i]["before"], listed[i]["after"]) for i in judged
+        ],
     }
     for way, seconds in ways.items():
         ours = statistics.geometric_mean(seconds)

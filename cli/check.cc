@@ -50,7 +50,8 @@ void JudgeAll(const std::vector<Pair>& pairs, const Options& options, size_t job
   }
   std::vector<std::packaged_task<Record()>> tasks;
   std::vector<std::future<Record>> records;
-  for (const Pair& pair : pairs) records.push_back(tasks.emplace_back([&] { return Judge(pair, options); }).get_future());
+  for (const Pair& pair : pairs)
+    records.push_back(tasks.emplace_back([&] { return Judge(pair, options); }).get_future());
   std::atomic<size_t> next = 0;
   std::vector<std::jthread> workers;
   while (workers.size() < std::min(jobs, pairs.size())) {
@@ -65,7 +66,8 @@ std::vector<Pair> FindPairs(const Request& request) {
   const std::vector<std::string>& paths = request.paths;
   if (!request.pairs_file.empty() && paths.empty()) return ReadPairList(request.pairs_file);
   if (request.pairs_file.empty() && paths.size() == 2) return {{paths[0], paths[1]}};
-  if (request.pairs_file.empty() && paths.size() == 1 && !std::filesystem::is_regular_file(paths[0])) return PairsInFolder(paths[0]);
+  if (request.pairs_file.empty() && paths.size() == 1 && !std::filesystem::is_regular_file(paths[0]))
+    return PairsInFolder(paths[0]);
   throw InputError("check takes two files, one folder, or --pairs FILE");
 }
 
@@ -78,16 +80,17 @@ int Check(const Request& request) {
   options.allows_unused = !is_single;
   ExitStatus status = kPassed;
   std::vector<Record> records;
-  JudgeAll(pairs, options, request.jobs > 0 ? request.jobs : std::max(std::thread::hardware_concurrency(), 1U), [&](Record record) {
-    status = Worse(status, StatusOf(record));
-    if (!record.error.empty()) fmt::print(stderr, "tircheck: {}\n", record.error);
-    if (request.json) {
-      Print(report::ToJson(record));
-    } else if (record.error.empty()) {
-      Print(is_single ? report::Describe(record) : report::Headline(record));
-    }
-    records.push_back(std::move(record));
-  });
+  JudgeAll(pairs, options, request.jobs > 0 ? request.jobs : std::max(std::thread::hardware_concurrency(), 1U),
+           [&](Record record) {
+             status = Worse(status, StatusOf(record));
+             if (!record.error.empty()) fmt::print(stderr, "tircheck: {}\n", record.error);
+             if (request.json) {
+               Print(report::ToJson(record));
+             } else if (record.error.empty()) {
+               Print(is_single ? report::Describe(record) : report::Headline(record));
+             }
+             records.push_back(std::move(record));
+           });
   if (is_single || request.json) return status;
   const Record* first_guilty = nullptr;
   for (const Record& record : records) {
@@ -97,7 +100,8 @@ int Check(const Request& request) {
   }
   Print("\n" + report::Summarize(records));
   if (first_guilty && request.pairs_file.empty()) {
-    Print(fmt::format("first guilty pass: {}\n", first_guilty->pass.empty() ? first_guilty->after : first_guilty->pass));
+    Print(
+        fmt::format("first guilty pass: {}\n", first_guilty->pass.empty() ? first_guilty->after : first_guilty->pass));
   }
   return status;
 }

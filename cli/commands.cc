@@ -19,7 +19,10 @@ ExitStatus StatusOf(const report::Record& record) {
 ExitStatus Worse(ExitStatus a, ExitStatus b) { return a == kPassed || (b != kPassed && b < a) ? b : a; }
 
 std::string ShellQuote(const std::string& word) {
-  const auto is_plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("_-./=+,:@").find(c) != std::string_view::npos; };
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-./=+,:@").find(c) != std::string_view::npos;
+  };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
@@ -38,7 +41,8 @@ std::string SpellOptions(const Options& options) {
   if (options.floats == FloatMode::kExact) add("--floats", "exact");
   if (options.aliasing) text += " --aliasing";
   if (options.strict_overflow) text += " --strict-overflow";
-  if (options.timeout_seconds != Options().timeout_seconds) add("--timeout", fmt::format("{}", options.timeout_seconds));
+  if (options.timeout_seconds != Options().timeout_seconds)
+    add("--timeout", fmt::format("{}", options.timeout_seconds));
   add("--seed", std::to_string(options.seed));
   return text;
 }

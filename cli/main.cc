@@ -40,19 +40,30 @@ struct Spelled {
 
 void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
   Options& options = request.options;
-  command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")->type_name("NAME=N")->allow_extra_args(false);
-  command.add_option("--assume", options.assumptions, "A condition on sizes and scalars, such as 'n % 4 == 0'")->type_name("EXPR")->allow_extra_args(false);
-  command.add_option("--inputs", options.inputs_file, "Fix parameters to the arrays of their names")->type_name("FILE.npz");
+  command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+  command.add_option("--assume", options.assumptions, "A condition on sizes and scalars, such as 'n % 4 == 0'")
+      ->type_name("EXPR")
+      ->allow_extra_args(false);
+  command.add_option("--inputs", options.inputs_file, "Fix parameters to the arrays of their names")
+      ->type_name("FILE.npz");
   command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
-  command.add_option("--timeout", options.timeout_seconds, "Give up on a pair or a run after this long (default 60)")->type_name("SECONDS")->check(CLI::Range(1e-3, 1e8).description(""));
+  command.add_option("--timeout", options.timeout_seconds, "Give up on a pair or a run after this long (default 60)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1e-3, 1e8).description(""));
   command.add_flag("--json", request.json, "Print one JSON object a line");
 }
 
 void AddJudgingOptions(CLI::App& command, Request& request, Spelled& spelled) {
   AddInputOptions(command, request, spelled);
-  command.add_option("--floats", spelled.floats, "real: may reorder and fuse (default); exact: the same bits")->type_name("real|exact")->check(CLI::IsMember({"real", "exact"}).description(""));
-  command.add_flag("--aliasing", request.options.aliasing, "Also let buffers overlap, unless the function has tirx.noalias");
-  command.add_flag("--strict-overflow", request.options.strict_overflow, "Refute a new overflow even if it needs an integer above 1024");
+  command.add_option("--floats", spelled.floats, "real: may reorder and fuse (default); exact: the same bits")
+      ->type_name("real|exact")
+      ->check(CLI::IsMember({"real", "exact"}).description(""));
+  command.add_flag("--aliasing", request.options.aliasing,
+                   "Also let buffers overlap, unless the function has tirx.noalias");
+  command.add_flag("--strict-overflow", request.options.strict_overflow,
+                   "Refute a new overflow even if it needs an integer above 1024");
 }
 
 void Resolve(const Spelled& spelled, Options& options) {
@@ -61,8 +72,10 @@ void Resolve(const Spelled& spelled, Options& options) {
     for (const std::string& size : CLI::detail::split(list, ',')) {
       const size_t equals = std::min(size.find('='), size.size());
       const char* end = size.data() + size.size();
-      const auto read = std::from_chars(std::min(size.data() + equals + 1, end), end, options.sizes[size.substr(0, equals)]);
-      if (equals == 0 || read.ec != std::errc() || read.ptr != end) throw InputError(fmt::format("--size: expected NAME=INTEGER, found '{}'", size));
+      const auto read =
+          std::from_chars(std::min(size.data() + equals + 1, end), end, options.sizes[size.substr(0, equals)]);
+      if (equals == 0 || read.ec != std::errc() || read.ptr != end)
+        throw InputError(fmt::format("--size: expected NAME=INTEGER, found '{}'", size));
     }
   }
   if (!options.inputs_file.empty()) options.inputs = interpreter::ReadNpz(options.inputs_file);
@@ -83,10 +96,14 @@ int Main(int argc, char** argv) {
   check.add_option("--pairs", request.pairs_file, "Judge the pairs that a file lists")->type_name("FILE.jsonl");
   check.add_option("--pass", request.options.pass, "The pass that made the pair")->type_name("NAME");
   AddJudgingOptions(check, request, spelled);
-  check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default: one a core)")->type_name("N")->check(CLI::Range(1, 1024).description(""));
+  check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default: one a core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
 
   CLI::App& run = *app.add_subcommand("run", "Run a program on the reference interpreter");
-  run.footer("Buffers that --inputs leaves out are zeros. Without --inputs, all hold small random integers.\nExits 1 if the program is undefined on the input or raises an error.");
+  run.footer(
+      "Buffers that --inputs leaves out are zeros. Without --inputs, all hold small random integers.\nExits 1 if the "
+      "program is undefined on the input or raises an error.");
   run.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
   run.add_option("--outputs", request.outputs_file, "Save every buffer as it is at the end")->type_name("FILE.npz");
   run.add_option("--func", request.function, "The function to run (default: main, or the only one)")->type_name("NAME");
@@ -95,7 +112,9 @@ int Main(int argc, char** argv) {
   CLI::App& opt = *app.add_subcommand("opt", "Apply our passes, check each, and print the result");
   opt.footer("The program goes to standard output and the verdicts to standard error. A pass that refuses exits 3.");
   opt.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
-  opt.add_option("--pass", request.passes, "A pass to apply: LowerMatchBuffer")->type_name("NAME")->allow_extra_args(false);
+  opt.add_option("--pass", request.passes, "A pass to apply: LowerMatchBuffer")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   AddJudgingOptions(opt, request, spelled);
 
   try {

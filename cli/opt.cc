@@ -21,8 +21,9 @@ const passes::Pass& PassNamed(const std::string& spelling) {
   const std::string name = spelling.substr(0, spelling.find(':'));
   const passes::Pass* pass = passes::FindPass(name);
   if (!pass) {
-    throw InputError(fmt::format("--pass: there is no pass {}; the passes are {}", name,
-                                 Join(passes::AllPasses(), ", ", [](const passes::Pass& known) { return known.name; })));
+    throw InputError(
+        fmt::format("--pass: there is no pass {}; the passes are {}", name,
+                    Join(passes::AllPasses(), ", ", [](const passes::Pass& known) { return known.name; })));
   }
   if (name != spelling) throw InputError(fmt::format("--pass: {} takes no arguments", name));
   return *pass;
@@ -46,7 +47,9 @@ int Opt(const Request& request) {
       result->source = record.after;
       record.verdict = check(module, *result, options);
     } catch (const passes::Refusal& refusal) {
-      record.verdict = {.status = Verdict::Status::kInvalid, .reason = fmt::format("{} refuses {}: {}", pass->name, module.Place(refusal.line), refusal.what())};
+      record.verdict = {
+          .status = Verdict::Status::kInvalid,
+          .reason = fmt::format("{} refuses {}: {}", pass->name, module.Place(refusal.line), refusal.what())};
     }
     record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (request.json) {

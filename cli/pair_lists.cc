@@ -19,8 +19,10 @@ namespace fs = std::filesystem;
 
 Pair ReadPair(const std::string& path, int line, const std::string& text) {
   rapidjson::Document entry;
-  entry.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseCommentsFlag>(text.data(), text.size());
-  if (entry.HasParseError()) throw InputError(path, line, std::string("invalid JSON: ") + rapidjson::GetParseError_En(entry.GetParseError()));
+  entry.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseCommentsFlag>(
+      text.data(), text.size());
+  if (entry.HasParseError())
+    throw InputError(path, line, std::string("invalid JSON: ") + rapidjson::GetParseError_En(entry.GetParseError()));
   if (!entry.IsObject()) throw InputError(path, line, "expected an object with before and after");
   const auto has = [&](const char* key) { return entry.HasMember(key) && !entry[key].IsNull(); };
   const auto text_of = [&](const char* key) -> std::string {
@@ -30,13 +32,15 @@ Pair ReadPair(const std::string& path, int line, const std::string& text) {
   const fs::path folder = fs::path(path).parent_path();
   Pair pair{folder / text_of("before"), folder / text_of("after"), has("pass") ? text_of("pass") : ""};
   if (has("floats")) {
-    if (text_of("floats") != "real" && text_of("floats") != "exact") throw InputError(path, line, "floats must be real or exact");
+    if (text_of("floats") != "real" && text_of("floats") != "exact")
+      throw InputError(path, line, "floats must be real or exact");
     pair.floats = text_of("floats") == "exact" ? FloatMode::kExact : FloatMode::kReal;
   }
   if (!has("sizes")) return pair;
   if (!entry["sizes"].IsObject()) throw InputError(path, line, R"(sizes must be an object such as {"n": 45})");
   for (const auto& size : entry["sizes"].GetObject()) {
-    if (!size.value.IsInt64()) throw InputError(path, line, fmt::format("the size {} must be an integer", size.name.GetString()));
+    if (!size.value.IsInt64())
+      throw InputError(path, line, fmt::format("the size {} must be an integer", size.name.GetString()));
     pair.sizes[size.name.GetString()] = size.value.GetInt64();
   }
   return pair;
@@ -55,7 +59,8 @@ std::vector<Pair> ReadPairList(const std::string& path) {
   std::string text;
   for (int line = 1; std::getline(lines, text); ++line) {
     const size_t first = text.find_first_not_of(" \t\r");
-    if (first != std::string::npos && text[first] != '#' && text.compare(first, 2, "//") != 0) pairs.push_back(ReadPair(path, line, text));
+    if (first != std::string::npos && text[first] != '#' && text.compare(first, 2, "//") != 0)
+      pairs.push_back(ReadPair(path, line, text));
   }
   if (pairs.empty()) throw InputError(path, 1, "it lists no pair");
   return pairs;
@@ -84,7 +89,9 @@ std::vector<Pair> PairsInFolder(const std::string& folder) {
     if (last && dump.pass != "input") pairs.push_back({last->path, dump.path, dump.pass});
     last = &dump;
   }
-  if (pairs.empty()) throw InputError(folder + ": expected at least two numbered dumps, such as 00-input.json and 01-FlattenBuffer.json");
+  if (pairs.empty())
+    throw InputError(folder +
+                     ": expected at least two numbered dumps, such as 00-input.json and 01-FlattenBuffer.json");
   return pairs;
 }
 

@@ -9,13 +9,15 @@ namespace tircheck::interpreter {
 namespace {
 
 constexpr int64_t kUnboundedCells = int64_t{1} << 38;
-/// A block this small is filled at once, as is one of which an eighth has been touched. That spares later accesses the test.
+/// A block this small is filled at once, as is one of which an eighth has been touched. That spares later accesses the
+/// test.
 constexpr int64_t kSmallCells = 8192;
 constexpr int64_t kMaxResidentCells = int64_t{1} << 28;
 
 /// Copies between a packed array and the cells at `offsets`, in runs of consecutive cells.
 template <bool kGathers, typename Packed, typename Cells>
-[[gnu::always_inline]] inline void CopyRuns(Packed* __restrict packed, Cells* __restrict cells, const Word* offsets, int size, int run) {
+[[gnu::always_inline]] inline void CopyRuns(Packed* __restrict packed, Cells* __restrict cells, const Word* offsets,
+                                            int size, int run) {
   const auto copy = [&](auto length, int lane, Word cell) {
 #pragma GCC unroll 4
     for (int j = 0; j < decltype(length)::value; j += 4) {
@@ -92,7 +94,8 @@ void Allocation::Lay(ir::Type type) {
   cell_shift_ = std::countr_zero(static_cast<unsigned>(type.element_bytes()));
   const int64_t stride = (bytes_ + type.element_bytes() - 1) >> cell_shift_;
   total_cells_ = stride * copies_;
-  if (copies_ > 1) ApplyToLanes(Operation::Binary(ir::ExprKind::kMul, ir::Type::Int(64)), Iota(1, copies_), {stride}, copy_start_);
+  if (copies_ > 1)
+    ApplyToLanes(Operation::Binary(ir::ExprKind::kMul, ir::Type::Int(64)), Iota(1, copies_), {stride}, copy_start_);
 }
 
 bool Allocation::Retype(ir::Type type) {
@@ -102,7 +105,8 @@ bool Allocation::Retype(ir::Type type) {
 }
 
 void Allocation::Reserve(int64_t capacity) {
-  if (capacity > kMaxResidentCells) throw LimitReached("it touches more memory than the limit of 2^28 cells in one buffer");
+  if (capacity > kMaxResidentCells)
+    throw LimitReached("it touches more memory than the limit of 2^28 cells in one buffer");
   for (int k = 0; k < planes_; ++k) {
     Words words(capacity);
     std::copy_n(words_[k].get(), capacity_, words.get());
@@ -141,7 +145,8 @@ int64_t Allocation::Touch(int64_t page) {
 }
 
 void Allocation::FillAll() {
-  for (auto start = is_filled_.begin(); !is_full_ && (start = std::find(start, is_filled_.end(), 0)) != is_filled_.end();) {
+  for (auto start = is_filled_.begin();
+       !is_full_ && (start = std::find(start, is_filled_.end(), 0)) != is_filled_.end();) {
     const auto stop = std::find(start, is_filled_.end(), 1);
     const int64_t cell = (start - is_filled_.begin()) << kPageShift;
     Fill(cell, std::min((stop - start) << kPageShift, total_cells_ - cell), cell);
@@ -166,7 +171,7 @@ const Index& Allocation::Locate(const Index& cells) {
   }
   std::vector<Word> positions(cells.size());
   cells.CopyTo(positions.data(), cells.size());
-  for (int64_t page = -1, start = 0; Word& position : positions) {
+  for (int64_t page = -1, start = 0; Word & position : positions) {
     if (position >> kPageShift != page) start = Touch(page = position >> kPageShift);
     position = start + (position & (kPageCells - 1));
   }
@@ -183,7 +188,8 @@ void Allocation::Gather(const Index& cells, Data& values) {
       values.plane(k)[0] = words_[k][at.base];
     }
   }
-  values.may_be_poison = may_hold_poison_ && std::ranges::find(clean_, KeyOf(cells)) == clean_.end() && HoldsPoison(values.plane(), values.size());
+  values.may_be_poison = may_hold_poison_ && std::ranges::find(clean_, KeyOf(cells)) == clean_.end() &&
+                         HoldsPoison(values.plane(), values.size());
 }
 
 void Allocation::Store(const Index& cells, const Index& mask, Data& values) {

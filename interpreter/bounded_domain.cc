@@ -28,7 +28,11 @@ constexpr Word kIsLiteral = Word{1} << 24;
 constexpr Word kNotReal = Word{1} << 25;
 
 Word PrecisionBit(Type type) {
-  return Word{1} << (type.bits == 8 ? 0 : type.code == ir::TypeCode::kBFloat ? 1 : type.bits == 16 ? 2 : type.bits == 32 ? 3 : 4);
+  return Word{1} << (type.bits == 8                       ? 0
+                     : type.code == ir::TypeCode::kBFloat ? 1
+                     : type.bits == 16                    ? 2
+                     : type.bits == 32                    ? 3
+                                                          : 4);
 }
 
 Word Field(Word history, int shift) { return history >> shift & 0xff; }
@@ -97,7 +101,8 @@ class Rules {
   void Arithmetic(const Bounded& a, const Bounded& b, Bounded& r) const {
     r.history |= rounded_ | (op_.kind <= kSub ? rounded_ << kSummedShift : 0);
     const bool finite_operands = std::isfinite(a.value) && std::isfinite(b.value);
-    const bool may_be_zero = (b.error > 0 && std::abs(b.value) <= b.error) || (a.error > 0 && std::abs(a.value) <= a.error);
+    const bool may_be_zero =
+        (b.error > 0 && std::abs(b.value) <= b.error) || (a.error > 0 && std::abs(a.value) <= a.error);
     if (!std::isfinite(r.value)) {
       const bool by_zero = op_.kind == kDiv && b.value == 0;
       return NonFinite(a, b, (finite_operands && !by_zero) || (op_.kind > kSub && may_be_zero), r);
@@ -108,7 +113,9 @@ class Rules {
       exact = r.value - a.value == addend && r.value - addend == a.value;
       r.error = a.error + b.error;
     } else if (op_.kind == kMul) {
-      exact = op_.result.bits < 64 ? a.value * b.value == r.value : std::fma(a.value, b.value, -r.value) == 0 && (r.value != 0 || a.value == 0 || b.value == 0);
+      exact = op_.result.bits < 64
+                  ? a.value * b.value == r.value
+                  : std::fma(a.value, b.value, -r.value) == 0 && (r.value != 0 || a.value == 0 || b.value == 0);
       r.error = Scale(a.value, b.error) + Scale(b.value, a.error) + Scale(a.error, b.error);
     } else {
       exact = !finite_operands || std::fma(r.value, b.value, -a.value) == 0;
@@ -128,7 +135,8 @@ class Rules {
     double movement = 0;
     for (int corner = 0; corner < (c.error > 0 ? 8 : b.error > 0 ? 4 : 2); ++corner) {
       const auto sign = [&](int bit) { return (corner >> bit & 1) * 2 - 1; };
-      const double distance = std::abs(FloatMath(builtin, edge(a, sign(0)), edge(b, sign(1)), edge(c, sign(2))) - centre);
+      const double distance =
+          std::abs(FloatMath(builtin, edge(a, sign(0)), edge(b, sign(1)), edge(c, sign(2))) - centre);
       if (std::isnan(distance)) return kUnbounded;
       movement = std::max(movement, distance);
     }
@@ -165,16 +173,19 @@ class Rules {
   void Cast(const Bounded& a, Bounded& r) const {
     if (!op_.result.is_float()) {
       const double e = a.slack();
-      const bool decided = !op_.operand.is_float() || e == 0 ||
-                           (op_.result.is_bool() ? std::abs(a.value) > e : std::trunc(a.value - e) == std::trunc(a.value + e));
+      const bool decided =
+          !op_.operand.is_float() || e == 0 ||
+          (op_.result.is_bool() ? std::abs(a.value) > e : std::trunc(a.value - e) == std::trunc(a.value + e));
       r.error = !decided ? kUnbounded : op_.operand.is_float() ? 0 : a.error;
       return;
     }
     r.error = op_.operand.is_float() || a.error == 0 ? a.error : kUnbounded;
     r.history &= ~(Word{0xff} << kBitsOfShift);
-    const bool exact = (r.value == a.value && (op_.operand.is_float() || std::abs(a.value) < 0x1p53)) || std::isnan(a.value);
+    const bool exact =
+        (r.value == a.value && (op_.operand.is_float() || std::abs(a.value) < 0x1p53)) || std::isnan(a.value);
     if (!exact) r.error = std::isfinite(r.value) ? r.error + Rounding(r.value) : kUnbounded;
-    if (!exact || (op_.operand.is_float() && PrecisionBit(op_.result) < PrecisionBit(op_.operand))) r.history |= rounded_;
+    if (!exact || (op_.operand.is_float() && PrecisionBit(op_.result) < PrecisionBit(op_.operand)))
+      r.history |= rounded_;
   }
 
   /// Legalization converts between float types by shifting and masking bits. Such a conversion is taken to keep the
@@ -187,7 +198,9 @@ class Rules {
     }
     if (!op_.result.is_float()) return;
     const bool narrows = Field(r.history, kBitsOfShift) >= 2 * PrecisionBit(op_.result);
-    if (r.error > 0) r.error = r.error < 1 && std::isfinite(r.value) ? r.error * std::abs(r.value) / (1 - r.error) + Rounding(r.value) : kUnbounded;
+    if (r.error > 0)
+      r.error = r.error < 1 && std::isfinite(r.value) ? r.error * std::abs(r.value) / (1 - r.error) + Rounding(r.value)
+                                                      : kUnbounded;
     if (narrows && std::isfinite(r.value)) r.error += Rounding(r.value);
     r.history = (r.history & ~(Word{0xff} << kBitsOfShift)) | (narrows ? rounded_ : 0);
   }
@@ -207,7 +220,8 @@ bool IsAmbiguous(const Operation& op, Word a, Word b) {
 bool IsNarrower(Type type, Word before, Word after) {
   const Word allowed = Field(before, kRoundedShift) | (type.is_float() ? PrecisionBit(type) : 0);
   const auto narrower = [](Word used, Word limit) { return used != 0 && Narrowest(used) < Narrowest(limit); };
-  return narrower(Field(after, kRoundedShift), allowed) || narrower(Field(after, kSummedShift), Field(before, kSummedShift));
+  return narrower(Field(after, kRoundedShift), allowed) ||
+         narrower(Field(after, kSummedShift), Field(before, kSummedShift));
 }
 
 }  // namespace
@@ -215,7 +229,8 @@ bool IsNarrower(Type type, Word before, Word after) {
 bool SameValue(FloatMode mode, Type type, Word before, Word after) {
   if (before == after || before == kUndef) return true;
   if (!type.is_float() || IsPoison(before) || IsPoison(after)) return false;
-  return (std::isnan(ToReal(before)) && std::isnan(ToReal(after))) || (mode == FloatMode::kReal && ToReal(before) == ToReal(after));
+  return (std::isnan(ToReal(before)) && std::isnan(ToReal(after))) ||
+         (mode == FloatMode::kReal && ToReal(before) == ToReal(after));
 }
 
 Cell BoundedDomain::Literal(Type type, double value) const {
@@ -267,7 +282,8 @@ Agreement BoundedDomain::Compare(Type type, const Cell& before, const Cell& afte
   const Bounded x(type, before);
   const Bounded y(type, after);
   const bool is_real = mode_ == FloatMode::kReal;
-  if (std::isinf(x.error) || (is_real && ((x.history & kNotReal) != 0 || std::isnan(x.value)))) return Agreement::kInconclusive;
+  if (std::isinf(x.error) || (is_real && ((x.history & kNotReal) != 0 || std::isnan(x.value))))
+    return Agreement::kInconclusive;
   // The rounding of a side that computes in narrower types is no excuse for it.
   const double after_error = is_real && IsNarrower(type, x.history, y.history) ? 0 : y.error;
   if (!type.is_float() || !is_real) return x.error + after_error > 0 ? Agreement::kInconclusive : Agreement::kDifferent;

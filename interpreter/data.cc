@@ -11,7 +11,8 @@ TIRCHECK_COPY_LOOP void Repeat(const Word* source, int count, Word* target, int 
     const Word word = source[i];
     Word* run = target + i * times;
     int j = 0;
-    for (const Quad quad{word, word, word, word}; j + 4 <= times; j += 4) __builtin_memcpy(run + j, &quad, sizeof(quad));
+    for (const Quad quad{word, word, word, word}; j + 4 <= times; j += 4)
+      __builtin_memcpy(run + j, &quad, sizeof(quad));
     for (; j < times; ++j) run[j] = word;
   }
 }
@@ -30,7 +31,8 @@ Words::Words(int64_t count) : owned_(new Word[count + 7]) {
 void Data::Reserve(int capacity, bool keep) {
   capacity = std::max(capacity, 2 * capacity_);
   Words words(int64_t{capacity} * kMaxPlanes);
-  for (int k = 0; keep && k < planes_; ++k) std::copy_n(plane(k), size_, words.get() + static_cast<ptrdiff_t>(k) * capacity);
+  for (int k = 0; keep && k < planes_; ++k)
+    std::copy_n(plane(k), size_, words.get() + static_cast<ptrdiff_t>(k) * capacity);
   words_ = std::move(words);
   capacity_ = capacity;
 }

@@ -32,11 +32,15 @@ bool FootprintLog::IsNew(uint64_t key) {
 
 void FootprintLog::Record(int64_t serial, const Index& cells, const Index& mask, bool is_write) {
   if (serial >= first_serial_) return;
-  const uint64_t key = Mix(cells.pattern.id() + 3 * mask.pattern.id() + 2 * serial + (is_write ? 1 : 0), cells.base, first_iteration_);
+  const uint64_t key =
+      Mix(cells.pattern.id() + 3 * mask.pattern.id() + 2 * serial + (is_write ? 1 : 0), cells.base, first_iteration_);
   if (!IsNew(key)) return;
   // Only a pattern that differs from the last is likely to take memory of its own.
-  const auto is_same = [&](const Footprint& old) { return old.cells.pattern.id() == cells.pattern.id() && old.mask.pattern.id() == mask.pattern.id(); };
-  const bool is_shared = std::any_of(footprints_.end() - std::min<ptrdiff_t>(std::ssize(footprints_), 8), footprints_.end(), is_same);
+  const auto is_same = [&](const Footprint& old) {
+    return old.cells.pattern.id() == cells.pattern.id() && old.mask.pattern.id() == mask.pattern.id();
+  };
+  const bool is_shared =
+      std::any_of(footprints_.end() - std::min<ptrdiff_t>(std::ssize(footprints_), 8), footprints_.end(), is_same);
   words_ += 16 + (is_shared ? 0 : cells.size() + mask.size());
   footprints_.push_back({key, serial, cells, mask, first_iteration_, count_, is_write});
   if (2 * footprints_.size() > keys_.size()) {
@@ -94,13 +98,15 @@ bool FootprintLog::IsClean(const Footprint* first, const Footprint* last) const 
   if (!is_written || CleanSlot(shape) == shape) return true;
   std::vector<int64_t> dense(greatest - least < 16 * touched + 4096 ? greatest - least + 1 : 0);
   std::unordered_map<Word, int64_t> sparse;
-  if (!(dense.empty() ? IsCleanByCell(first, last, least, sparse) : IsCleanByCell(first, last, least, dense))) return false;
+  if (!(dense.empty() ? IsCleanByCell(first, last, least, sparse) : IsCleanByCell(first, last, least, dense)))
+    return false;
   CleanSlot(shape) = shape;
   return true;
 }
 
 bool FootprintLog::IsIndependent() {
-  if (!std::ranges::is_sorted(footprints_, {}, &Footprint::serial)) std::ranges::stable_sort(footprints_, {}, &Footprint::serial);
+  if (!std::ranges::is_sorted(footprints_, {}, &Footprint::serial))
+    std::ranges::stable_sort(footprints_, {}, &Footprint::serial);
   const Footprint* end = footprints_.data() + footprints_.size();
   for (const Footprint* first = footprints_.data(); first != end;) {
     const Footprint* last = std::find_if(first, end, [&](const Footprint& f) { return f.serial != first->serial; });

@@ -14,7 +14,18 @@ namespace {
 using enum ir::ExprKind;
 using ir::Type;
 
-enum Derivation : uint8_t { kOperation = 1, kFaults, kSum, kMultiple, kIota, kFresh, kChoice, kAny, kConfined, kRelayed };
+enum Derivation : uint8_t {
+  kOperation = 1,
+  kFaults,
+  kSum,
+  kMultiple,
+  kIota,
+  kFresh,
+  kChoice,
+  kAny,
+  kConfined,
+  kRelayed
+};
 
 /// Offsets and bases this small can be added and subtracted freely.
 constexpr Word kModest = Word{1} << 60;
@@ -107,7 +118,8 @@ int CommonSize(int a, int b) { return a == b || b == 1 ? a : a == 1 ? b : std::l
 const Memo::Entry& LaneByLane(const Operation& op, const Index& a, const Index& b) {
   Memo& memo = TheMemo();
   const int size = CommonSize(a.size(), b.size());
-  const uint64_t what = static_cast<uint64_t>(op.kind) << 48 | static_cast<uint64_t>(op.builtin) << 40 | KeyOf(op.result) << 20 | KeyOf(op.operand);
+  const uint64_t what = static_cast<uint64_t>(op.kind) << 48 | static_cast<uint64_t>(op.builtin) << 40 |
+                        KeyOf(op.result) << 20 | KeyOf(op.operand);
   return memo.Recall(Mix(kOperation, what, KeyOf(a), KeyOf(b)), size, [&](Word* result) {
     a.CopyTo(result, size);
     return op.kernel(op, result, memo.Expanded(1, b, size), nullptr, size);
@@ -122,12 +134,15 @@ Index Sum(const Index& a, const Index& b) {
   Memo& memo = TheMemo();
   const int size = CommonSize(a.size(), b.size());
   const auto [first, second] = std::minmax({a.pattern->id, b.pattern->id});
-  const Index& sum = memo.Recall(Mix(kSum, first, second), size, [&](Word* result) {
-    static const Operation kWrappingAdd = Operation::Binary(kAdd, Type::UInt(64));
-    Spread(a.pattern->offsets(), a.size(), result, size);
-    Spread(b.pattern->offsets(), b.size(), memo.Scratch(1, size), size);
-    return kWrappingAdd.kernel(kWrappingAdd, result, memo.Scratch(1, size), nullptr, size);
-  }).result;
+  const Index& sum =
+      memo.Recall(Mix(kSum, first, second), size,
+                  [&](Word* result) {
+                    static const Operation kWrappingAdd = Operation::Binary(kAdd, Type::UInt(64));
+                    Spread(a.pattern->offsets(), a.size(), result, size);
+                    Spread(b.pattern->offsets(), b.size(), memo.Scratch(1, size), size);
+                    return kWrappingAdd.kernel(kWrappingAdd, result, memo.Scratch(1, size), nullptr, size);
+                  })
+          .result;
   return {a.base + b.base + sum.base, sum.pattern};
 }
 
@@ -141,10 +156,13 @@ bool Multiply(const Index& a, Word factor, Index& result) {
     result = {low, factor == 1 ? a.pattern : PatternRef()};
     return true;
   }
-  const Index& multiple = TheMemo().Recall(Mix(kMultiple, a.pattern->id, factor), a.size(), [&](Word* words) {
-    for (int i = 0; i < a.size(); ++i) words[i] = a.pattern->offsets()[i] * factor;
-    return false;
-  }).result;
+  const Index& multiple = TheMemo()
+                              .Recall(Mix(kMultiple, a.pattern->id, factor), a.size(),
+                                      [&](Word* words) {
+                                        for (int i = 0; i < a.size(); ++i) words[i] = a.pattern->offsets()[i] * factor;
+                                        return false;
+                                      })
+                              .result;
   result = {low + multiple.base, multiple.pattern};
   return true;
 }
@@ -255,23 +273,32 @@ Index ApplyToLanes(const Operation& op, const Index& a, const Index& b, Index& r
 }
 
 Index Iota(int width, int count) {
-  return TheMemo().Recall(Mix(kIota, width, count), width * count, [&](Word* words) {
-    for (ptrdiff_t lane = 0; lane < width; ++lane) std::iota(words + lane * count, words + (lane + 1) * count, 0);
-    return false;
-  }).result;
+  return TheMemo()
+      .Recall(Mix(kIota, width, count), width * count,
+              [&](Word* words) {
+                for (ptrdiff_t lane = 0; lane < width; ++lane)
+                  std::iota(words + lane * count, words + (lane + 1) * count, 0);
+                return false;
+              })
+      .result;
 }
 
-Index FromWords(const Word* words, int size) { return size == 1 ? Index{words[0]} : Pack(TheMemo().FreshId(), words, size); }
+Index FromWords(const Word* words, int size) {
+  return size == 1 ? Index{words[0]} : Pack(TheMemo().FreshId(), words, size);
+}
 
 Index Choose(const Index& condition, const Index& a, const Index& b) {
   if (condition.is_uniform()) return condition.base != 0 ? a : b;
   Memo& memo = TheMemo();
   const int size = CommonSize(condition.size(), CommonSize(a.size(), b.size()));
-  return memo.Recall(Mix(kChoice, KeyOf(condition), KeyOf(a), KeyOf(b)), size, [&](Word* result) {
-    const Operation select = Operation::Select(Type::Int(64));
-    condition.CopyTo(result, size);
-    return select.kernel(select, result, memo.Expanded(1, a, size), memo.Expanded(2, b, size), size);
-  }).result;
+  return memo
+      .Recall(Mix(kChoice, KeyOf(condition), KeyOf(a), KeyOf(b)), size,
+              [&](Word* result) {
+                const Operation select = Operation::Select(Type::Int(64));
+                condition.CopyTo(result, size);
+                return select.kernel(select, result, memo.Expanded(1, a, size), memo.Expanded(2, b, size), size);
+              })
+      .result;
 }
 
 Index Both(const Index& a, const Index& b) {
@@ -291,11 +318,14 @@ Index Without(const Index& a, const Index& b) {
 
 Index AnyWithin(const Index& mask, int width) {
   if (mask.size() <= width) return mask;
-  return TheMemo().Recall(Mix(kAny, KeyOf(mask), width), width, [&](Word* result) {
-    std::fill_n(result, width, 0);
-    for (int64_t i = 0; i < mask.size(); ++i) result[i * width / mask.size()] |= mask.pattern->offsets()[i];
-    return false;
-  }).result;
+  return TheMemo()
+      .Recall(Mix(kAny, KeyOf(mask), width), width,
+              [&](Word* result) {
+                std::fill_n(result, width, 0);
+                for (int64_t i = 0; i < mask.size(); ++i) result[i * width / mask.size()] |= mask.pattern->offsets()[i];
+                return false;
+              })
+      .result;
 }
 
 int FirstLane(const Index& mask) {
@@ -308,25 +338,32 @@ Index Confine(const Index& values, const Index& mask) {
   if (values.is_uniform() || mask.is_uniform()) return values;
   Memo& memo = TheMemo();
   const int size = CommonSize(values.size(), mask.size());
-  const Index& confined = memo.Recall(Mix(kConfined, values.pattern->id, mask.pattern->id), size, [&](Word* result) {
-    Spread(values.pattern->offsets(), values.size(), result, size);
-    const Word* active = memo.Expanded(1, mask, size);
-    const Word stand_in = result[std::find(active, active + size, 1) - active];
-    // Offsets are unsigned, and the memo orders values as signed.
-    for (int i = 0; i < size; ++i) result[i] = (active[i] != 0 ? result[i] : stand_in) ^ INT64_MIN;
-    return false;
-  }).result;
+  const Index& confined = memo.Recall(Mix(kConfined, values.pattern->id, mask.pattern->id), size,
+                                      [&](Word* result) {
+                                        Spread(values.pattern->offsets(), values.size(), result, size);
+                                        const Word* active = memo.Expanded(1, mask, size);
+                                        const Word stand_in = result[std::find(active, active + size, 1) - active];
+                                        // Offsets are unsigned, and the memo orders values as signed.
+                                        for (int i = 0; i < size; ++i)
+                                          result[i] = (active[i] != 0 ? result[i] : stand_in) ^ INT64_MIN;
+                                        return false;
+                                      })
+                              .result;
   return {static_cast<Word>(static_cast<uint64_t>(values.base) + (confined.base ^ INT64_MIN)), confined.pattern};
 }
 
 Index Relay(const Index& vector, int lanes, int from, int to) {
   if (from == to || vector.size() <= from) return vector;
-  const Index& relayed = TheMemo().Recall(Mix(kRelayed, vector.pattern->id, lanes, to), to * lanes, [&](Word* result) {
-    for (int64_t i = 0; i < int64_t{to} * lanes; ++i) {
-      result[i] = vector.pattern->offsets()[i / lanes / (to / from) * lanes + i % lanes] ^ INT64_MIN;
-    }
-    return false;
-  }).result;
+  const Index& relayed =
+      TheMemo()
+          .Recall(Mix(kRelayed, vector.pattern->id, lanes, to), to * lanes,
+                  [&](Word* result) {
+                    for (int64_t i = 0; i < int64_t{to} * lanes; ++i) {
+                      result[i] = vector.pattern->offsets()[i / lanes / (to / from) * lanes + i % lanes] ^ INT64_MIN;
+                    }
+                    return false;
+                  })
+          .result;
   return {vector.base, relayed.pattern};
 }
 

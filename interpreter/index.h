@@ -86,7 +86,8 @@ struct Index {
   Word greatest() const { return pattern ? static_cast<Word>(base + pattern->span) : base; }
   /// For one of `width` lanes.
   Word At(int64_t lane, int64_t width) const {
-    return pattern ? static_cast<Word>(base + static_cast<uint64_t>(pattern->offsets()[lane * pattern->size / width])) : base;
+    return pattern ? static_cast<Word>(base + static_cast<uint64_t>(pattern->offsets()[lane * pattern->size / width]))
+                   : base;
   }
   void Set(Word value) {
     base = value;

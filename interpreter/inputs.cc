@@ -17,7 +17,8 @@ int64_t Span(const std::vector<int64_t>& shape, const std::vector<int64_t>& stri
   if (std::ranges::any_of(shape, [](int64_t extent) { return extent <= 0; })) return 0;
   __int128 span = 1;
   for (size_t i = 0; i < shape.size(); ++i) {
-    span = std::min(kSaturated, strides.empty() ? span * shape[i] : span + __int128{shape[i] - 1} * std::max<int64_t>(strides[i], 0));
+    span = std::min(kSaturated, strides.empty() ? span * shape[i]
+                                                : span + __int128{shape[i] - 1} * std::max<int64_t>(strides[i], 0));
   }
   return static_cast<int64_t>(std::clamp<__int128>(span + elem_offset, 0, kSaturated));
 }
@@ -39,7 +40,8 @@ std::optional<std::vector<int64_t>> Argument::IndicesOf(int64_t cell) const {
   std::ranges::stable_sort(axes, std::greater(), [&](size_t axis) { return steps[axis]; });
   std::vector<int64_t> indices(shape.size());
   for (const size_t axis : axes) {
-    indices[axis] = steps[axis] > 0 ? std::clamp<int64_t>(rest / steps[axis], 0, std::max<int64_t>(shape[axis] - 1, 0)) : 0;
+    indices[axis] =
+        steps[axis] > 0 ? std::clamp<int64_t>(rest / steps[axis], 0, std::max<int64_t>(shape[axis] - 1, 0)) : 0;
     rest -= indices[axis] * steps[axis];
   }
   return rest == 0 ? std::optional(indices) : std::nullopt;

@@ -57,7 +57,9 @@ inline bool IntegerOp(ir::Type type, Word a, Word b, Word& result) {
   } else if constexpr (kKind == kLShift || kKind == kRShift) {
     if (static_cast<uint64_t>(b) >= type.bits) return false;
     const auto bits = static_cast<uint64_t>(a);
-    result = kKind == kLShift ? Wrap(type, static_cast<Word>(bits << b)) : type.is_signed() ? a >> b : static_cast<Word>(bits >> b);
+    result = kKind == kLShift   ? Wrap(type, static_cast<Word>(bits << b))
+             : type.is_signed() ? a >> b
+                                : static_cast<Word>(bits >> b);
   } else if constexpr (ir::IsComparison(kKind)) {
     result = Compare<kKind>(a ^ flip, b ^ flip) ? 1 : 0;
   } else {

@@ -14,12 +14,15 @@ struct Interpreter::State {
     if (argument.kind == Argument::Kind::kScalar) return {argument.type, {argument.value}};
     const Word data = machine.storages[argument.storage] + argument.first_cell * argument.type.element_bytes();
     if (argument.kind == Argument::Kind::kPointer) return {ir::Type::Handle(), {data}};
-    return {ir::Type::Handle(), {NewTensor(machine, {data, argument.type, argument.shape, argument.strides, argument.elem_offset, device_type})}};
+    return {ir::Type::Handle(),
+            {NewTensor(machine,
+                       {data, argument.type, argument.shape, argument.strides, argument.elem_offset, device_type})}};
   }
 
   void Attempt(const Inputs& inputs) {
     for (const Storage& storage : inputs.storages) {
-      if (storage.cells > Memory::kMaxBytes / storage.type.element_bytes()) throw LimitReached(storage.name + " is larger than the limit of 4 TiB");
+      if (storage.cells > Memory::kMaxBytes / storage.type.element_bytes())
+        throw LimitReached(storage.name + " is larger than the limit of 4 TiB");
       machine.storages.push_back(machine.memory.Add(std::make_unique<Allocation>(storage, machine.planes)));
     }
     std::vector<Actual> arguments;
@@ -36,7 +39,8 @@ struct Interpreter::State {
   Machine machine;
 };
 
-Interpreter::Interpreter(const ir::Module& module, const ir::Function& function) : state_(std::make_unique<State>(module, function)) {
+Interpreter::Interpreter(const ir::Module& module, const ir::Function& function)
+    : state_(std::make_unique<State>(module, function)) {
   state_->program.RoutineOf(function, 0);
 }
 

@@ -16,7 +16,8 @@
 namespace tircheck::interpreter {
 
 struct RunOptions {
-  /// The most loop iterations that run side by side. With 1, everything runs one at a time. Results do not depend on it.
+  /// The most loop iterations that run side by side. With 1, everything runs one at a time. Results do not depend on
+  /// it.
   int max_lanes = 2048;
   /// A step is roughly a nanosecond of work, but the same on every machine.
   int64_t max_steps = INT64_MAX;

@@ -13,12 +13,15 @@ constexpr int64_t kMaxDigestCells = 1 << 16;
 
 Word Memory::Add(std::unique_ptr<Allocation> allocation) {
   if (++live_ >= kNumbers - 1) throw LimitReached("it keeps more allocations alive than the limit of 32,000");
-  while (next_number_ == 0 || (next_number_ < table_.size() && table_[next_number_])) next_number_ = (next_number_ + 1) % kNumbers;
+  while (next_number_ == 0 || (next_number_ < table_.size() && table_[next_number_]))
+    next_number_ = (next_number_ + 1) % kNumbers;
   const size_t number = std::exchange(next_number_, (next_number_ + 1) % kNumbers);
   if (number >= table_.size()) table_.resize(number + 1);
-  const Word pointer = StartOf(static_cast<Word>(number << kOffsetBits)) + allocation->origin() * allocation->type().element_bytes();
+  const Word pointer =
+      StartOf(static_cast<Word>(number << kOffsetBits)) + allocation->origin() * allocation->type().element_bytes();
   allocation->serial = next_serial_++;
-  if (allocation->kind != Allocation::Kind::kWorkspace && allocation->kind != Allocation::Kind::kString) scoped_.push_back(pointer);
+  if (allocation->kind != Allocation::Kind::kWorkspace && allocation->kind != Allocation::Kind::kString)
+    scoped_.push_back(pointer);
   table_[number] = std::move(allocation);
   return pointer;
 }
@@ -40,7 +43,8 @@ uint64_t Memory::Digest() const {
     cells += allocation->resident_cells();
     if (cells > kMaxDigestCells || allocation->punning) return 0;
     for (const int64_t page : allocation->Pages()) {
-      const int64_t count = std::min(Allocation::kPageCells, allocation->total_cells() - (page << Allocation::kPageShift));
+      const int64_t count =
+          std::min(Allocation::kPageCells, allocation->total_cells() - (page << Allocation::kPageShift));
       const Word* words = allocation->Page(page);
       for (int64_t i = 0; i < count; ++i) digest = Mix(digest, words[i]);
     }

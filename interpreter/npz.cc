@@ -27,24 +27,31 @@ constexpr size_t kChunk = 1 << 20;
 bool IsNative(Type type) { return type.is_bool() || type.is_integer() || type.code == TypeCode::kFloat; }
 
 std::optional<Type> ParseDescriptor(std::string_view text) {
-  if (text.size() != 3 || (text[0] == '>' && text[2] != '1') || std::string_view("1248").find(text[2]) == std::string_view::npos) return std::nullopt;
+  if (text.size() != 3 || (text[0] == '>' && text[2] != '1') ||
+      std::string_view("1248").find(text[2]) == std::string_view::npos)
+    return std::nullopt;
   const int bits = 8 * (text[2] - '0');
   if (text[1] == 'b' && bits == 8) return Type::Bool();
   if (text[1] == 'i' || text[1] == 'u') return text[1] == 'i' ? Type::Int(bits) : Type::UInt(bits);
   if (text[1] == 'f' && bits > 8) return Type::Float(bits);
-  return text[1] == 'V' || text[1] == 'f' ? std::optional(Type{TypeCode::kVoid, static_cast<uint8_t>(bits)}) : std::nullopt;
+  return text[1] == 'V' || text[1] == 'f' ? std::optional(Type{TypeCode::kVoid, static_cast<uint8_t>(bits)})
+                                          : std::nullopt;
 }
 
 std::string ToRowMajor(std::string_view bytes, const std::vector<int64_t>& shape, size_t size) {
   Argument column_major{.shape = shape};
-  for (size_t i = 0; i < shape.size(); ++i) column_major.strides.push_back(i == 0 ? 1 : column_major.strides.back() * shape[i - 1]);
+  for (size_t i = 0; i < shape.size(); ++i)
+    column_major.strides.push_back(i == 0 ? 1 : column_major.strides.back() * shape[i - 1]);
   std::string result(bytes.size(), '\0');
-  for (size_t i = 0; i * size < bytes.size(); ++i) bytes.copy(&result[i * size], size, column_major.CellOf(static_cast<int64_t>(i)) * size);
+  for (size_t i = 0; i * size < bytes.size(); ++i)
+    bytes.copy(&result[i * size], size, column_major.CellOf(static_cast<int64_t>(i)) * size);
   return result;
 }
 
 Array ParseNpy(const std::string& path, const std::string& name, std::string file) {
-  const auto bad = [&](std::string_view cause) { return InputError(fmt::format("{}: the array {} {}", path, name, cause)); };
+  const auto bad = [&](std::string_view cause) {
+    return InputError(fmt::format("{}: the array {} {}", path, name, cause));
+  };
   if (file.size() < 12 || !file.starts_with(kMagic)) throw bad("is not in NumPy's format");
   const size_t start = file[6] == 1 ? 10 : 12;
   uint32_t length = 0;
@@ -67,24 +74,33 @@ Array ParseNpy(const std::string& path, const std::string& name, std::string fil
   if (!type) throw bad("does not hold little-endian bools, integers or floats");
   array.type = *type;
   file.erase(0, start + length);
-  if (Span(array.shape, {}, 0) * (type->bits / 8) != std::ssize(file)) throw bad("does not have the size that its shape needs");
-  array.bytes = std::make_shared<const std::string>(is_column_major ? ToRowMajor(file, array.shape, type->bits / 8) : std::move(file));
+  if (Span(array.shape, {}, 0) * (type->bits / 8) != std::ssize(file))
+    throw bad("does not have the size that its shape needs");
+  array.bytes = std::make_shared<const std::string>(is_column_major ? ToRowMajor(file, array.shape, type->bits / 8)
+                                                                    : std::move(file));
   return array;
 }
 
 std::string HeaderOf(const Array& array) {
   const Type type = array.type;
-  const char letter = !IsNative(type) ? 'V' : type.is_bool() ? 'b' : type.is_signed() ? 'i' : type.is_integer() ? 'u' : 'f';
-  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}", type.element_bytes() == 1 ? '|' : '<', letter, type.element_bytes(),
+  const char letter = !IsNative(type)     ? 'V'
+                      : type.is_bool()    ? 'b'
+                      : type.is_signed()  ? 'i'
+                      : type.is_integer() ? 'u'
+                                          : 'f';
+  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                                 type.element_bytes() == 1 ? '|' : '<', letter, type.element_bytes(),
                                  Join(array.shape, "", [](int64_t extent) { return std::to_string(extent) + ", "; }));
   text.append(63 - (text.size() + 10) % 64, ' ') += '\n';
-  return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
+  return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) +
+         static_cast<char>(text.size() >> 8) + text;
 }
 
 bool WriteEntry(zipFile archive, const Array& array) {
   const std::string name = array.name + ".npy";
   const zip_fileinfo info{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-  bool is_written = zipOpenNewFileInZip64(archive, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, 0, 0, 1) == ZIP_OK;
+  bool is_written =
+      zipOpenNewFileInZip64(archive, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, 0, 0, 1) == ZIP_OK;
   const std::string header = HeaderOf(array);
   for (const std::string* part : {&header, array.bytes.get()}) {
     for (size_t at = 0; is_written && at < part->size(); at += kChunk) {
@@ -122,7 +138,8 @@ std::vector<Array> ReadNpz(const std::string& path) {
         unzOpenCurrentFile(archive.get()) != UNZ_OK) {
       throw damaged();
     }
-    if (info.uncompressed_size > kMaxArrayBytes) throw InputError(path + ": an array is larger than the limit of 8 GiB");
+    if (info.uncompressed_size > kMaxArrayBytes)
+      throw InputError(path + ": an array is larger than the limit of 8 GiB");
     std::string file;
     for (int count = 1; count > 0;) {
       const size_t at = file.size();

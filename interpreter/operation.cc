@@ -90,7 +90,8 @@ TIRCHECK_LANE_LOOP bool RoundKernel(const Operation& op, Out a, In /*b*/, In /*c
   } else if (op.result == Type::Float(32)) {
     // Through double, a 64-bit integer would be rounded twice.
     for (int i = 0; i < count; ++i) {
-      a[i] = FromReal(op.operand.is_signed() ? static_cast<float>(a[i]) : static_cast<float>(static_cast<uint64_t>(a[i])));
+      a[i] =
+          FromReal(op.operand.is_signed() ? static_cast<float>(a[i]) : static_cast<float>(static_cast<uint64_t>(a[i])));
     }
   } else {
     for (int i = 0; i < count; ++i) a[i] = FromReal(round(ToNumber(op.operand, a[i])));
@@ -106,7 +107,9 @@ bool TruncateKernel(const Operation& op, Out a, In /*b*/, In /*c*/, int count) {
     const double whole = std::trunc(ToReal(a[i]));
     const bool fits = whole >= lowest && whole < beyond;
     faulted |= !fits;
-    a[i] = !fits ? kFaulted : whole < 0x1p63 ? static_cast<Word>(whole) : static_cast<Word>(static_cast<uint64_t>(whole));
+    a[i] = !fits            ? kFaulted
+           : whole < 0x1p63 ? static_cast<Word>(whole)
+                            : static_cast<Word>(static_cast<uint64_t>(whole));
   }
   return faulted;
 }
@@ -134,7 +137,8 @@ bool MathKernel(const Operation& op, Out a, In b, In c, int count) {
     const double y = b ? ToReal(b[i]) : 0;
     const double z = c ? ToReal(c[i]) : 0;
     const double result = op.operand.bits == 64 ? FloatMath(op.builtin, x, y, z)
-                                                : FloatMath(op.builtin, static_cast<float>(x), static_cast<float>(y), static_cast<float>(z));
+                                                : FloatMath(op.builtin, static_cast<float>(x), static_cast<float>(y),
+                                                            static_cast<float>(z));
     a[i] = op.result.is_float() && op.result.bits >= 32 ? FromReal(result) : FromNumber(op.result, result);
   }
   return false;
@@ -160,14 +164,16 @@ bool BitsKernel(const Operation& op, Out a, In /*b*/, In /*c*/, int count) {
 
 Operation Operation::Binary(ir::ExprKind kind, Type operand) {
   operand = operand.element();
-  const Kernel kernel = WithBinaryKind(kind, [&]<ir::ExprKind kKind>(std::integral_constant<ir::ExprKind, kKind>) -> Kernel {
-    if constexpr (kKind <= kDiv) {
-      if (operand.is_float()) return ByRounding(operand, []<typename Round>(Round) -> Kernel { return FloatKernel<kKind, Round>; });
-    } else if constexpr (kKind == kMod || kKind == kMin || kKind == kMax || ir::IsComparison(kKind)) {
-      if (operand.is_float()) return FloatKernel<kKind, KeepDouble>;
-    }
-    return IntegerKernel<kKind>;
-  });
+  const Kernel kernel =
+      WithBinaryKind(kind, [&]<ir::ExprKind kKind>(std::integral_constant<ir::ExprKind, kKind>) -> Kernel {
+        if constexpr (kKind <= kDiv) {
+          if (operand.is_float())
+            return ByRounding(operand, []<typename Round>(Round) -> Kernel { return FloatKernel<kKind, Round>; });
+        } else if constexpr (kKind == kMod || kKind == kMin || kKind == kMax || ir::IsComparison(kKind)) {
+          if (operand.is_float()) return FloatKernel<kKind, KeepDouble>;
+        }
+        return IntegerKernel<kKind>;
+      });
   return {kind, {}, ir::IsComparison(kind) ? Type::Bool() : operand, operand, kernel};
 }
 
@@ -187,7 +193,8 @@ Operation Operation::Call(ir::Builtin builtin, Type result, Type operand) {
   return {kCall, builtin, result.element(), operand.element(), ir::IsFloatMath(builtin) ? MathKernel : BitsKernel};
 }
 
-std::optional<Word> EvaluateScalar(const ir::Expr& expr, const std::function<std::optional<Word>(const ir::VarNode&)>& lookup) {
+std::optional<Word> EvaluateScalar(const ir::Expr& expr,
+                                   const std::function<std::optional<Word>(const ir::VarNode&)>& lookup) {
   if (!expr->type.is_scalar()) return std::nullopt;
   if (const auto* literal = expr->As<ir::IntImmNode>()) return Wrap(expr->type, literal->value);
   if (const auto* literal = expr->As<ir::FloatImmNode>()) return FromNumber(expr->type, literal->value);
@@ -199,7 +206,8 @@ std::optional<Word> EvaluateScalar(const ir::Expr& expr, const std::function<std
   }
   const auto a = in.empty() ? std::nullopt : EvaluateScalar(in[0], lookup);
   if (!a) return std::nullopt;
-  if (expr->kind == kSelect || ir::AsCall(expr, ir::Builtin::kIfThenElse)) return EvaluateScalar(in[*a != 0 ? 1 : 2], lookup);
+  if (expr->kind == kSelect || ir::AsCall(expr, ir::Builtin::kIfThenElse))
+    return EvaluateScalar(in[*a != 0 ? 1 : 2], lookup);
   if (expr->kind == kNot || expr->kind == kBitwiseNot) return Wrap(expr->type, ~*a);
   if (expr->kind == kCast) return Operation::Cast(expr->type, in[0]->type)(*a);
   if (!ir::IsBinary(expr->kind)) return std::nullopt;

@@ -12,7 +12,8 @@ namespace tircheck::interpreter {
 struct Operation {
   /// Overwrites `a` with the result. Operands that the operation lacks are null. Returns whether it marked any lane
   /// kFaulted. It knows nothing of poison.
-  using Kernel = bool (*)(const Operation&, Word* __restrict a, const Word* __restrict b, const Word* __restrict c, int count);
+  using Kernel = bool (*)(const Operation&, Word* __restrict a, const Word* __restrict b, const Word* __restrict c,
+                          int count);
 
   /// A binary kind, kCast, kSelect or kCall.
   ir::ExprKind kind;
@@ -27,7 +28,9 @@ struct Operation {
   static Operation Cast(ir::Type result, ir::Type operand);
   static Operation Select(ir::Type result);
   static Operation Call(ir::Builtin builtin, ir::Type result, ir::Type operand);
-  static Operation Reinterpret(ir::Type result, ir::Type operand) { return Call(ir::Builtin::kReinterpret, result, operand); }
+  static Operation Reinterpret(ir::Type result, ir::Type operand) {
+    return Call(ir::Builtin::kReinterpret, result, operand);
+  }
 
   bool is_call(ir::Builtin which) const { return kind == ir::ExprKind::kCall && builtin == which; }
   /// On one lane. Empty where it is undefined.
@@ -38,6 +41,7 @@ struct Operation {
 
 /// The value of a scalar expression that needs no memory. Empty if it is undefined, if it is not of that sort, or if
 /// `lookup` does not know one of its variables.
-std::optional<Word> EvaluateScalar(const ir::Expr& expr, const std::function<std::optional<Word>(const ir::VarNode&)>& lookup);
+std::optional<Word> EvaluateScalar(const ir::Expr& expr,
+                                   const std::function<std::optional<Word>(const ir::VarNode&)>& lookup);
 
 }  // namespace tircheck::interpreter

@@ -38,31 +38,37 @@ Expr Reinterpret(Type type, const Expr& value) { return ir::Call(type, Builtin::
 Expr Repack(Type type, const Expr& value) {
   const Type from = Type::UInt(value->type.bits).WithLanes(value->type.lanes);
   const Type to = Type::UInt(type.bits).WithLanes(type.lanes);
-  if (std::max(from.bits, to.bits) % std::min(from.bits, to.bits) != 0) throw Unsupported("reinterpret between " + ToString(from) + " and " + ToString(to));
-  return Reinterpret(type, Sharing(Reinterpret(from, value), [&](const Expr& bits) {
-    if (from.bits < to.bits) {
-      const int parts = to.bits / from.bits;
-      Expr packed = Constant(to, 0);
-      for (int k = 0; k < parts; ++k) {
-        packed = Binary(kBitwiseOr, packed, Binary(kLShift, To(to, Lanes({bits}, k, to.lanes, parts)), Constant(to, int64_t{k} * from.bits)));
-      }
-      return packed;
-    }
-    const int parts = from.bits / to.bits;
-    std::vector<Expr> pieces(parts);
-    std::vector<int> picks(to.lanes);
-    for (int k = 0; k < parts; ++k) pieces[k] = To(to.WithLanes(from.lanes), Binary(kRShift, bits, Constant(from, int64_t{k} * to.bits)));
-    for (int i = 0; i < to.lanes; ++i) picks[i] = i % parts * from.lanes + i / parts;
-    return ir::Shuffle(std::move(pieces), std::move(picks));
-  }));
+  if (std::max(from.bits, to.bits) % std::min(from.bits, to.bits) != 0)
+    throw Unsupported("reinterpret between " + ToString(from) + " and " + ToString(to));
+  return Reinterpret(
+      type, Sharing(Reinterpret(from, value), [&](const Expr& bits) {
+        if (from.bits < to.bits) {
+          const int parts = to.bits / from.bits;
+          Expr packed = Constant(to, 0);
+          for (int k = 0; k < parts; ++k) {
+            packed = Binary(
+                kBitwiseOr, packed,
+                Binary(kLShift, To(to, Lanes({bits}, k, to.lanes, parts)), Constant(to, int64_t{k} * from.bits)));
+          }
+          return packed;
+        }
+        const int parts = from.bits / to.bits;
+        std::vector<Expr> pieces(parts);
+        std::vector<int> picks(to.lanes);
+        for (int k = 0; k < parts; ++k)
+          pieces[k] = To(to.WithLanes(from.lanes), Binary(kRShift, bits, Constant(from, int64_t{k} * to.bits)));
+        for (int i = 0; i < to.lanes; ++i) picks[i] = i % parts * from.lanes + i / parts;
+        return ir::Shuffle(std::move(pieces), std::move(picks));
+      }));
 }
 
 /// `x * y / 2^right` in int64, rounding ties up.
 Expr RoundedProduct(Type type, const Expr& x, const Expr& y, const Expr& right) {
   const Expr one = Constant(x->type, 1);
   return To(type, Sharing(right, [&](const Expr& count) {
-    return Binary(kRShift, Binary(kAdd, Binary(kMul, x, y), Binary(kLShift, one, Binary(kSub, count, one))), count);
-  }));
+              return Binary(kRShift, Binary(kAdd, Binary(kMul, x, y), Binary(kLShift, one, Binary(kSub, count, one))),
+                            count);
+            }));
 }
 
 Expr QMultiplyShift(Type type, const std::vector<Expr>& in) {
@@ -71,19 +77,22 @@ Expr QMultiplyShift(Type type, const std::vector<Expr>& in) {
   if (const auto s = literal(in[3]); s && std::abs(*s) < 64 && literal(in[1]) == 1 << 30) {
     const Expr x = To(type, in[0]);
     if (*s >= 1) return Binary(kLShift, x, Constant(type, *s - 1));
-    return Binary(kRShift, Binary(kAdd, x, Binary(kLShift, Constant(type, 1), Constant(type, -*s))), Constant(type, 1 - *s));
+    return Binary(kRShift, Binary(kAdd, x, Binary(kLShift, Constant(type, 1), Constant(type, -*s))),
+                  Constant(type, 1 - *s));
   }
   const Type wide = Type::Int(64).WithLanes(type.lanes);
   const Expr zero = Constant(wide, 0);
   return Sharing(To(wide, in[3]), [&](const Expr& s) {
-    return RoundedProduct(type, Binary(kLShift, To(wide, in[0]), Binary(kMax, s, zero)), To(wide, in[1]), Binary(kSub, To(wide, in[2]), Binary(kMin, s, zero)));
+    return RoundedProduct(type, Binary(kLShift, To(wide, in[0]), Binary(kMax, s, zero)), To(wide, in[1]),
+                          Binary(kSub, To(wide, in[2]), Binary(kMin, s, zero)));
   });
 }
 
 Expr QMultiplyShiftPerAxis(Type type, const std::vector<Expr>& in) {
   const Type wide = Type::Int(64).WithLanes(type.lanes);
   const Expr left = ir::Select(To(Type::Bool().WithLanes(type.lanes), in[5]), To(wide, in[2]), Constant(wide, 0));
-  return RoundedProduct(type, Binary(kLShift, To(wide, in[0]), left), To(wide, in[1]), Binary(kAdd, To(wide, in[3]), To(wide, in[4])));
+  return RoundedProduct(type, Binary(kLShift, To(wide, in[0]), left), To(wide, in[1]),
+                        Binary(kAdd, To(wide, in[3]), To(wide, in[4])));
 }
 
 Expr Foreign(const ir::CallNode& call) {
@@ -97,7 +106,9 @@ Expr Foreign(const ir::CallNode& call) {
     const bool fits = ir::Accepts(*builtin, arguments, call.type);
     if (fits && is_partial == 0) {
       return Sharing(arguments[0], [&](const Expr& x) {
-        return ir::Call(call.type, Builtin::kIfThenElse, {Binary(kEQ, x, Constant(x->type, 0)), Constant(call.type, x->type.bits), ir::Call(call.type, Builtin::kClz, {x})});
+        return ir::Call(call.type, Builtin::kIfThenElse,
+                        {Binary(kEQ, x, Constant(x->type, 0)), Constant(call.type, x->type.bits),
+                         ir::Call(call.type, Builtin::kClz, {x})});
       });
     }
     if (fits) return ir::Call(call.type, *builtin, std::move(arguments));
@@ -118,7 +129,8 @@ Expr Unfold(const Expr& call) {
     case Builtin::kThreadInvariant:
       return in[0];
     case Builtin::kSigmoid:
-      return Binary(kDiv, one(), Binary(kAdd, one(), ir::Call(type, Builtin::kExp, {Binary(kSub, Constant(type, 0), in[0])})));
+      return Binary(kDiv, one(),
+                    Binary(kAdd, one(), ir::Call(type, Builtin::kExp, {Binary(kSub, Constant(type, 0), in[0])})));
     case Builtin::kRsqrt:
       return Binary(kDiv, one(), ir::Call(type, Builtin::kSqrt, in));
     case Builtin::kFma:
@@ -139,7 +151,8 @@ Expr Unfold(const Expr& call) {
       return Lanes(in, type.lanes, type.lanes);
     case Builtin::kActiveLaneMask: {
       const Type wide = Type::Int(64);
-      return To(type, Binary(kLT, ir::Ramp(To(wide, in[0]), Constant(wide, 1), type.lanes), To(wide.WithLanes(type.lanes), in[1])));
+      return To(type, Binary(kLT, ir::Ramp(To(wide, in[0]), Constant(wide, 1), type.lanes),
+                             To(wide.WithLanes(type.lanes), in[1])));
     }
     case Builtin::kIsNullPtr:
       return Binary(kEQ, in[0], Reinterpret(Type::Handle(), Constant(Type::UInt(64), 0)));

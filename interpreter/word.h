@@ -12,7 +12,8 @@
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define TIRCHECK_LANE_LOOP __attribute__((target_clones("avx2", "default"), optimize("O3")))
 // The same for loops over short runs, which the compiler's own vectorization would only slow down.
-#define TIRCHECK_COPY_LOOP __attribute__((target_clones("avx2", "default"), optimize("no-tree-loop-distribute-patterns")))
+#define TIRCHECK_COPY_LOOP \
+  __attribute__((target_clones("avx2", "default"), optimize("no-tree-loop-distribute-patterns")))
 #else
 #define TIRCHECK_LANE_LOOP
 #define TIRCHECK_COPY_LOOP

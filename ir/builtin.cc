@@ -105,9 +105,10 @@ static_assert(std::ranges::is_sorted(kBuiltins, {}, &BuiltinInfo::builtin), "Inf
 std::optional<Builtin> FindPlainMath(std::string_view name) {
   // Where C and LLVM mean something other than the TIR builtin of that name, or spell it differently.
   static const std::unordered_map<std::string_view, Builtin> kSpecial{
-      {"round", kRoundAway}, {"fma", kFusedFma},  {"fmuladd", kFma},  {"rint", kNearbyint}, {"roundeven", kNearbyint},
-      {"fmin", kMinNum},     {"minnum", kMinNum}, {"fmax", kMaxNum},  {"maxnum", kMaxNum},  {"ctpop", kPopcount},
-      {"ctlz", kClz},        {"assume", kAssume}, {"prefetch", kPrefetch},
+      {"round", kRoundAway},     {"fma", kFusedFma},   {"fmuladd", kFma},   {"rint", kNearbyint},
+      {"roundeven", kNearbyint}, {"fmin", kMinNum},    {"minnum", kMinNum}, {"fmax", kMaxNum},
+      {"maxnum", kMaxNum},       {"ctpop", kPopcount}, {"ctlz", kClz},      {"assume", kAssume},
+      {"prefetch", kPrefetch},
   };
   if (const auto it = kSpecial.find(name); it != kSpecial.end()) return it->second;
   const std::optional<Builtin> builtin = FindBuiltin(name);

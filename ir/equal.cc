@@ -14,8 +14,8 @@ bool Defines(const Stmt& stmt) { return stmt->As<Bind>() || stmt->As<AllocBuffer
 Stmt Unwrapped(const Stmt& stmt) {
   if (const auto* attr = stmt->As<Attr>()) return attr->body;
   const auto* block = stmt->As<Block>();
-  const bool plain = block && block->iters.empty() && !block->predicate && !block->init &&
-                     block->allocations.empty() && block->matches.empty();
+  const bool plain = block && block->iters.empty() && !block->predicate && !block->init && block->allocations.empty() &&
+                     block->matches.empty();
   return plain ? block->body : nullptr;
 }
 

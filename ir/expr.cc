@@ -37,11 +37,11 @@ Expr MakeAccess(ExprKind kind, Type type, Access access) {
 
 std::string_view NameOf(ExprKind kind) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"Add",        "Sub",       "Mul",        "Div",       "Mod",     "FloorDiv", "FloorMod",   "Min",
-       "Max",        "LShift",    "RShift",     "BitwiseAnd", "BitwiseOr", "BitwiseXor", "EQ",    "NE",
-       "LT",         "LE",        "GT",         "GE",        "And",     "Or",       "Not",        "BitwiseNot",
-       "Cast",       "Select",    "Ramp",       "Broadcast", "Shuffle", "Let",      "IntImm",     "FloatImm",
-       "StringImm",  "Var",       "TensorLoad", "address_of", "buffer_data", "Buffer", "Call"});
+      {"Add",       "Sub",    "Mul",        "Div",        "Mod",         "FloorDiv",   "FloorMod", "Min",
+       "Max",       "LShift", "RShift",     "BitwiseAnd", "BitwiseOr",   "BitwiseXor", "EQ",       "NE",
+       "LT",        "LE",     "GT",         "GE",         "And",         "Or",         "Not",      "BitwiseNot",
+       "Cast",      "Select", "Ramp",       "Broadcast",  "Shuffle",     "Let",        "IntImm",   "FloatImm",
+       "StringImm", "Var",    "TensorLoad", "address_of", "buffer_data", "Buffer",     "Call"});
   static_assert(kNames.size() == static_cast<size_t>(ExprKind::kCall) + 1);
   return kNames[static_cast<size_t>(kind)];
 }

@@ -13,10 +13,10 @@ namespace tircheck::ir {
 struct FloatFormat {
   /// Which patterns are not finite numbers.
   enum class Special : uint8_t {
-    kIeee,           // the highest exponent holds the infinities and NaNs
-    kAllOnesNan,     // no infinity; NaN has every exponent and mantissa bit set
-    kMinusZeroNan,   // no infinity and no negative zero, whose pattern is NaN
-    kExponentOnly,   // no sign, no zero and no infinity; NaN has every bit set
+    kIeee,          // the highest exponent holds the infinities and NaNs
+    kAllOnesNan,    // no infinity; NaN has every exponent and mantissa bit set
+    kMinusZeroNan,  // no infinity and no negative zero, whose pattern is NaN
+    kExponentOnly,  // no sign, no zero and no infinity; NaN has every bit set
   };
   int exponent_bits;
   int mantissa_bits;
@@ -27,7 +27,9 @@ struct FloatFormat {
   /// The largest relative error of one rounding.
   double unit_roundoff() const { return std::bit_cast<double>(int64_t{1022 - mantissa_bits} << 52); }
   /// The spacing of the subnormal numbers.
-  double smallest() const { return std::bit_cast<double>(mantissa_bits == 52 ? 1 : int64_t{1024 - bias - mantissa_bits} << 52); }
+  double smallest() const {
+    return std::bit_cast<double>(mantissa_bits == 52 ? 1 : int64_t{1024 - bias - mantissa_bits} << 52);
+  }
 
   /// To nearest, ties to even. Past the range it gives infinity, or NaN in a format without one, as ml_dtypes does.
   /// Not for float64, which needs no rounding.
@@ -38,7 +40,8 @@ struct FloatFormat {
     const int64_t clamped = exponent < 1024 - bias ? 1024 - bias : exponent > 1300 ? 1300 : exponent;
     const auto shifter = std::bit_cast<double>((clamped + 52 - mantissa_bits) << 52 | int64_t{1} << 51);
     const double rounded = std::copysign((value + shifter) - shifter, value);
-    const double beyond = special == Special::kIeee ? std::copysign(HUGE_VAL, value) : std::numeric_limits<double>::quiet_NaN();
+    const double beyond =
+        special == Special::kIeee ? std::copysign(HUGE_VAL, value) : std::numeric_limits<double>::quiet_NaN();
     if (std::abs(rounded) > largest) return beyond;
     return special == Special::kMinusZeroNan ? rounded + 0.0 : rounded;
   }

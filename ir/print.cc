@@ -21,11 +21,11 @@ using script::Quote;
 
 std::string Identifier(std::string name) {
   static const std::unordered_set<std::string_view> kReserved{
-      "T",      "I",    "R",      "tvm",    "tirx",   "Module", "range",    "float",  "metadata", "TypeVar", "True",
-      "False",  "None", "and",    "as",     "assert", "async",  "await",    "break",  "class",    "continue", "def",
-      "del",    "elif", "else",   "except", "finally", "for",   "from",     "global", "if",       "import",  "in",
-      "is",     "lambda", "nonlocal", "not", "or",    "pass",   "raise",    "return", "try",      "while",   "with",
-      "yield"};
+      "T",       "I",     "R",        "tvm",   "tirx",   "Module", "range",  "float",  "metadata",
+      "TypeVar", "True",  "False",    "None",  "and",    "as",     "assert", "async",  "await",
+      "break",   "class", "continue", "def",   "del",    "elif",   "else",   "except", "finally",
+      "for",     "from",  "global",   "if",    "import", "in",     "is",     "lambda", "nonlocal",
+      "not",     "or",    "pass",     "raise", "return", "try",    "while",  "with",   "yield"};
   for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
   if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0) name = "v" + name;
   return kReserved.contains(name) ? name + "_" : name;
@@ -65,7 +65,8 @@ class StmtPrinter : public script::ExprPrinter {
     std::string text = Tuple(PrintList(buffer.shape), buffer.shape.size()) + ", " + Quote(ToString(buffer.dtype));
     if (data) text += ", data=" + Print(data);
     if (!buffer.strides.empty()) text += ", strides=" + Tuple(PrintList(buffer.strides), buffer.strides.size());
-    if (AsInt(buffer.elem_offset) != 0 || buffer.elem_offset->type != buffer.index_type() || buffer.offset_factor != 1) {
+    if (AsInt(buffer.elem_offset) != 0 || buffer.elem_offset->type != buffer.index_type() ||
+        buffer.offset_factor != 1) {
       text += ", elem_offset=" + Print(buffer.elem_offset);
     }
     if (buffer.scope != "global") text += ", scope=" + Quote(buffer.scope);
@@ -75,9 +76,13 @@ class StmtPrinter : public script::ExprPrinter {
   }
 
   /// The value is printed first: it cannot see the name that it is given.
-  void Assign(const Buffer& buffer, const std::string& value) { Line(Define(buffer.get(), buffer->name) + " = " + value); }
+  void Assign(const Buffer& buffer, const std::string& value) {
+    Line(Define(buffer.get(), buffer->name) + " = " + value);
+  }
 
-  std::string Dict(const Annotations& annotations) { return Print(Annotation{Annotation::Kind::kMap, nullptr, annotations}); }
+  std::string Dict(const Annotations& annotations) {
+    return Print(Annotation{Annotation::Kind::kMap, nullptr, annotations});
+  }
 
   ScopedMap<const void*, std::string> names_;
   int indent_ = 0;
@@ -93,7 +98,8 @@ class StmtPrinter : public script::ExprPrinter {
 
   void Write(const Bind& s) {
     const std::string value = Print(s.value);
-    Line(fmt::format("{}: T.let[{}] = {}", Define(s.var.get(), s.var->name), PrintType(s.var->type, s.var->pointee), value));
+    Line(fmt::format("{}: T.let[{}] = {}", Define(s.var.get(), s.var->name), PrintType(s.var->type, s.var->pointee),
+                     value));
   }
 
   void Write(const AllocBuffer& s) {
@@ -104,14 +110,17 @@ class StmtPrinter : public script::ExprPrinter {
 
   void Write(const Store& s) {
     if (!s.access.mask) return Line(Print(s.access) + " = " + Print(s.value));
-    Line(fmt::format("T.masked_store({}, {}, {}, {})", NameOf(s.access.buffer), Print(s.value), PrintList(s.access.indices), Print(s.access.mask)));
+    Line(fmt::format("T.masked_store({}, {}, {}, {})", NameOf(s.access.buffer), Print(s.value),
+                     PrintList(s.access.indices), Print(s.access.mask)));
   }
 
   void Write(const Seq& s) {
     for (const Stmt& stmt : s.stmts) PrintStmt(*stmt);
   }
 
-  void Write(const Evaluate& s) { Line(s.value->kind == ExprKind::kCall && !whole_ ? Print(s.value) : "T.evaluate(" + Print(s.value) + ")"); }
+  void Write(const Evaluate& s) {
+    Line(s.value->kind == ExprKind::kCall && !whole_ ? Print(s.value) : "T.evaluate(" + Print(s.value) + ")");
+  }
   void Write(const While& s) { Body("while " + Print(s.condition), s.body); }
   void Write(const Return& s) { Line("return " + Print(s.value)); }
   void Write(const Break& /*s*/) { Line("break"); }
@@ -135,23 +144,34 @@ class StmtPrinter : public script::ExprPrinter {
   void Write(const For& s) {
     static constexpr std::array kFunctions{"T.serial", "T.parallel", "T.vectorized", "T.unroll", "T.thread_binding"};
     const bool is_plain = s.kind == ForKind::kSerial && !s.step && s.annotations.empty();
-    std::string arguments = AsInt(s.min) == 0 && s.min->type == s.extent->type ? Print(s.extent) : Print(s.min) + ", " + PrintStop({s.min, s.extent});
+    std::string arguments = AsInt(s.min) == 0 && s.min->type == s.extent->type
+                                ? Print(s.extent)
+                                : Print(s.min) + ", " + PrintStop({s.min, s.extent});
     if (s.step) arguments += ", step=" + Print(s.step);
     if (!s.thread_tag.empty()) arguments += ", thread=" + Quote(s.thread_tag);
     arguments += AnnotationsArgument(s.annotations);
     const ScopedMap<const void*, std::string>::Scope scope(names_);
-    Body(fmt::format("for {} in {}({})", Define(s.var.get(), s.var->name), is_plain ? "range" : kFunctions[static_cast<size_t>(s.kind)], arguments), s.body);
+    Body(fmt::format("for {} in {}({})", Define(s.var.get(), s.var->name),
+                     is_plain ? "range" : kFunctions[static_cast<size_t>(s.kind)], arguments),
+         s.body);
   }
 
   void Write(const BlockIter& iter) {
-    const char* function = iter.kind == IterKind::kSpatial ? "spatial" : iter.kind == IterKind::kReduce ? "reduce" : iter.kind == IterKind::kOrdered ? "scan" : "opaque";
-    const std::string domain = AsInt(iter.domain.min) == 0 ? Print(iter.domain.extent) : fmt::format("({}, {})", Print(iter.domain.min), PrintStop(iter.domain));
+    const char* function = iter.kind == IterKind::kSpatial   ? "spatial"
+                           : iter.kind == IterKind::kReduce  ? "reduce"
+                           : iter.kind == IterKind::kOrdered ? "scan"
+                                                             : "opaque";
+    const std::string domain = AsInt(iter.domain.min) == 0
+                                   ? Print(iter.domain.extent)
+                                   : fmt::format("({}, {})", Print(iter.domain.min), PrintStop(iter.domain));
     const std::string value = Print(iter.value);
     Line(fmt::format("{} = T.axis.{}({}, {})", Define(iter.var.get(), iter.var->name), function, domain, value));
   }
 
   void Write(std::string_view function, const std::optional<std::vector<Region>>& regions) {
-    if (regions) Line(fmt::format("T.{}({})", function, Join(*regions, ", ", [&](const Region& region) { return Print(region); })));
+    if (regions)
+      Line(
+          fmt::format("T.{}({})", function, Join(*regions, ", ", [&](const Region& region) { return Print(region); })));
   }
 
   void Write(const Block& s) {
@@ -159,7 +179,8 @@ class StmtPrinter : public script::ExprPrinter {
       const std::string predicate = s.predicate ? Print(s.predicate) : "";
       for (const BlockIter& iter : s.iters) Write(iter);
       if (s.predicate) Line("T.where(" + predicate + ")");
-      for (const Buffer& buffer : s.allocations) Assign(buffer, "T.sblock_alloc_buffer(" + BufferArguments(*buffer) + ")");
+      for (const Buffer& buffer : s.allocations)
+        Assign(buffer, "T.sblock_alloc_buffer(" + BufferArguments(*buffer) + ")");
       for (const MatchBuffer& match : s.matches) {
         Assign(match.buffer, "T.match_buffer(" + Print(match.source) + ", " + BufferArguments(*match.buffer) + ")");
       }
@@ -187,14 +208,16 @@ class FunctionPrinter : public StmtPrinter {
     const std::string params = Join(function.params, ", ", [&](const Param& param) { return PrintParam(param); });
     Annotations attrs = function.attrs;
     std::erase_if(attrs, [&](const auto& attr) {
-      return attr.first == "s_tir" || (attr.first == "global_symbol" && function.global_symbol() == Identifier(function.name));
+      return attr.first == "s_tir" ||
+             (attr.first == "global_symbol" && function.global_symbol() == Identifier(function.name));
     });
     if (!attrs.empty()) Line("T.func_attr(" + Dict(attrs) + ")");
     PrintStmt(*function.body);
     std::vector<std::string> options;
     if (function.global_symbol().empty()) options.emplace_back("private=True");
     if (function.IntAttr("s_tir") != 0) options.emplace_back("s_tir=True");
-    std::string text = fmt::format("    @T.prim_func{}\n    def {}({}){}:\n", options.empty() ? "" : "(" + Join(options) + ")", Identifier(function.name), params,
+    std::string text = fmt::format("    @T.prim_func{}\n    def {}({}){}:\n",
+                                   options.empty() ? "" : "(" + Join(options) + ")", Identifier(function.name), params,
                                    function.return_type.is_void() ? "" : " -> " + PrintType(function.return_type));
     for (const std::string& declaration : declarations_) text += "        " + declaration + "\n";
     return text + Join(lines, "\n") + "\n";
@@ -224,9 +247,8 @@ class FunctionPrinter : public StmtPrinter {
   }
 
   std::string NameOf(const Var& var) override {
-    return Use(var.get(), var->name, [&] {
-      return PrintType(var->type, var->pointee) + (var->pointee.type.is_void() ? "()" : "");
-    });
+    return Use(var.get(), var->name,
+               [&] { return PrintType(var->type, var->pointee) + (var->pointee.type.is_void() ? "()" : ""); });
   }
 
   std::string NameOf(const Buffer& buffer) override {
@@ -263,11 +285,14 @@ class FunctionPrinter : public StmtPrinter {
 
 std::string PrintModule(const Module& module) {
   // As in TVM's own output the imports are comments, since `tvm.script.from_source` refuses real ones.
-  std::string text = "# from tvm.script import ir as I\n# from tvm.script import tirx as T\n\n@I.ir_module\nclass Module:\n";
+  std::string text =
+      "# from tvm.script import ir as I\n# from tvm.script import tirx as T\n\n@I.ir_module\nclass Module:\n";
   if (!module.attrs.empty()) {
-    text += "    I.module_attrs(" + script::ExprPrinter().Print(Annotation{Annotation::Kind::kMap, nullptr, module.attrs}) + ")\n";
+    text += "    I.module_attrs(" +
+            script::ExprPrinter().Print(Annotation{Annotation::Kind::kMap, nullptr, module.attrs}) + ")\n";
   }
-  return text + Join(module.functions, "\n", [](const Function& function) { return FunctionPrinter().PrintFunction(function); });
+  return text + Join(module.functions, "\n",
+                     [](const Function& function) { return FunctionPrinter().PrintFunction(function); });
 }
 
 std::string ToString(const Expr& expr) { return script::ExprPrinter().Print(expr); }

@@ -83,7 +83,8 @@ Expr Rewriter::RewriteExpr(const Expr& expr) {
   }
   std::vector<Expr> operands = expr->operands;
   // A Let's first operand is a definition, not a use.
-  for (size_t i = expr->kind == ExprKind::kLet ? 1 : 0; i < operands.size(); ++i) operands[i] = RewriteExpr(operands[i]);
+  for (size_t i = expr->kind == ExprKind::kLet ? 1 : 0; i < operands.size(); ++i)
+    operands[i] = RewriteExpr(operands[i]);
   return WithOperands(expr, std::move(operands));
 }
 

@@ -24,7 +24,6 @@ class Rewriter {
   /// The buffer that now stands for `buffer`.
   Buffer Current(const Buffer& buffer) const;
 
-
  private:
   std::unordered_map<Buffer, Buffer> replaced_;
 };

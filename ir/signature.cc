@@ -41,7 +41,8 @@ class Prologue {
       BufferNode buffer = *argument.buffer;
       if (argument.code) buffer.dtype.code = *argument.code;
       if (ParseType(ToString(buffer.dtype)) != buffer.dtype) Refuse();
-      params.push_back({.buffer = buffer.dtype == argument.buffer->dtype ? argument.buffer : NewBuffer(std::move(buffer))});
+      params.push_back(
+          {.buffer = buffer.dtype == argument.buffer->dtype ? argument.buffer : NewBuffer(std::move(buffer))});
     }
     if (count_ && *count_ != std::ssize(params)) Refuse();
     return {std::move(params), device_type_};

@@ -40,8 +40,8 @@ Stmt MakeStatementCall(std::string_view name, const std::vector<Expr>& arguments
   if (name == "break_loop") return MakeStmt(Break{}, line);
   if (name == "continue_loop") return MakeStmt(Continue{}, line);
   if (name == "masked_store" && arguments.size() >= 3 && arguments[0]->kind == ExprKind::kBuffer) {
-    Access access{arguments[0]->As<BufferRefNode>()->buffer, {arguments.begin() + 2, arguments.end() - 1},
-                  arguments.back()};
+    Access access{
+        arguments[0]->As<BufferRefNode>()->buffer, {arguments.begin() + 2, arguments.end() - 1}, arguments.back()};
     return MakeStmt(Store{std::move(access), arguments[1]}, line);
   }
   return nullptr;

@@ -133,7 +133,8 @@ class Inspector : public Visitor {
 
   void CheckCall(const CallNode& call) {
     const Function* callee = module_.FindCallee(call);
-    if (callee && std::ranges::find(result_.callees, callee) == result_.callees.end()) result_.callees.push_back(callee);
+    if (callee && std::ranges::find(result_.callees, callee) == result_.callees.end())
+      result_.callees.push_back(callee);
     if (call.builtin != Builtin::kFunction) return;
     if (!callee) return Fail(fmt::format("the function {} is not defined", call.callee));
     if (callee->body && !callee->is_packed() && callee->params.size() != call.operands.size()) {
@@ -163,8 +164,8 @@ class Inspector : public Visitor {
     VisitExpr(s.value);
     VisitAccess(s.access, AccessUse::kStore);
     if (s.value->type != s.access.type()) {
-      Fail(fmt::format("a value of type {} is stored where {} holds {}", ToString(s.value->type),
-                       s.access.buffer->name, ToString(s.access.type())));
+      Fail(fmt::format("a value of type {} is stored where {} holds {}", ToString(s.value->type), s.access.buffer->name,
+                       ToString(s.access.type())));
     }
   }
 
@@ -222,8 +223,8 @@ class Inspector : public Visitor {
       Integer(range.extent, "the extent of a region");
     }
     if (match.source.ranges.size() != source.shape.size() || view.shape.size() > source.shape.size()) {
-      Fail(fmt::format("{} of rank {} is matched to a region of rank {} in {} of rank {}", view.name,
-                       view.shape.size(), match.source.ranges.size(), source.name, source.shape.size()));
+      Fail(fmt::format("{} of rank {} is matched to a region of rank {} in {} of rank {}", view.name, view.shape.size(),
+                       match.source.ranges.size(), source.name, source.shape.size()));
     }
     if (view.dtype != source.dtype) {
       Fail(fmt::format("dtype mismatch: {} is {} but is matched to {}, which is {}", view.name, ToString(view.dtype),

@@ -13,7 +13,8 @@ std::vector<ir::Expr> ConvertIndices(const ir::MatchBuffer& match, const std::ve
   const std::vector<ir::Range>& source = match.source.ranges;
   const size_t dropped = source.size() - indices.size();
   std::vector<ir::Expr> result;
-  for (size_t i = 0; i < source.size(); ++i) result.push_back(i < dropped ? source[i].min : ir::Sum(source[i].min, indices[i - dropped]));
+  for (size_t i = 0; i < source.size(); ++i)
+    result.push_back(i < dropped ? source[i].min : ir::Sum(source[i].min, indices[i - dropped]));
   return result;
 }
 
@@ -32,7 +33,8 @@ ir::Region ConvertRegion(const ir::MatchBuffer& match, const std::vector<ir::Ran
 std::vector<ir::Expr> StridesOf(const ir::BufferNode& buffer, ir::Type type) {
   std::vector<ir::Expr> strides(buffer.shape.size(), ir::Constant(type, 1));
   for (size_t i = 0; i < buffer.strides.size(); ++i) strides[i] = Widened(type, buffer.strides[i]);
-  for (size_t i = buffer.strides.empty() ? strides.size() : 0; i > 1; --i) strides[i - 2] = ir::Product(buffer.shape[i - 1], strides[i - 1]);
+  for (size_t i = buffer.strides.empty() ? strides.size() : 0; i > 1; --i)
+    strides[i - 2] = ir::Product(buffer.shape[i - 1], strides[i - 1]);
   return strides;
 }
 

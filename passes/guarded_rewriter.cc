@@ -23,7 +23,8 @@ ir::Function GuardedRewriter::RewriteFunction(ir::Function function) {
     for (const ir::Expr& extent : buffer.shape) Assume(ir::Binary(kGE, extent, ir::Constant(extent->type, 0)));
     const ir::Type type = buffer.elem_offset->type;
     if (ir::AsVar(buffer.elem_offset) && buffer.offset_factor > 1) {
-      Assume(ir::Binary(kEQ, ir::Binary(kFloorMod, buffer.elem_offset, ir::Constant(type, buffer.offset_factor)), ir::Constant(type, 0)));
+      Assume(ir::Binary(kEQ, ir::Binary(kFloorMod, buffer.elem_offset, ir::Constant(type, buffer.offset_factor)),
+                        ir::Constant(type, 0)));
     }
   }
   function.body = RewriteStmt(function.body);
@@ -88,9 +89,12 @@ ir::StmtNode::Variant GuardedRewriter::Rewrite(ir::Block block) {
 
 ir::Block GuardedRewriter::RewriteBlock(ir::Block block) {
   for (ir::Buffer& buffer : block.allocations) buffer = RewriteBufferDefinition(buffer);
-  for (ir::MatchBuffer& match : block.matches) match = {RewriteBufferDefinition(match.buffer), RewriteRegion(match.source)};
+  for (ir::MatchBuffer& match : block.matches)
+    match = {RewriteBufferDefinition(match.buffer), RewriteRegion(match.source)};
   for (auto* regions : {&block.reads, &block.writes}) {
-    if (*regions) std::ranges::transform(**regions, (*regions)->begin(), [&](const ir::Region& region) { return RewriteRegion(region); });
+    if (*regions)
+      std::ranges::transform(**regions, (*regions)->begin(),
+                             [&](const ir::Region& region) { return RewriteRegion(region); });
   }
   for (auto& [key, value] : block.annotations) value = RewriteAnnotation(value);
   block.init = RewriteBody(block.init);
@@ -108,7 +112,9 @@ ir::Stmt GuardedRewriter::RewriteStmt(const ir::Stmt& stmt) {
   } else if (const auto* branch = stmt->As<ir::IfThenElse>()) {
     const ir::Expr condition = RewriteExpr(branch->condition);
     const ir::Expr holds = ir::Convert(ir::Type::Bool(), condition);
-    result = ir::MakeStmt(ir::IfThenElse{condition, RewriteBody(branch->then_case, holds), RewriteBody(branch->else_case, ir::Not(holds))}, stmt->line);
+    result = ir::MakeStmt(ir::IfThenElse{condition, RewriteBody(branch->then_case, holds),
+                                         RewriteBody(branch->else_case, ir::Not(holds))},
+                          stmt->line);
   } else if (const auto* repeat = stmt->As<ir::While>()) {
     result = ir::MakeStmt(ir::While{RewriteExpr(repeat->condition), RewriteBody(repeat->body)}, stmt->line);
   } else {

@@ -42,7 +42,8 @@ class Lowering : public GuardedRewriter {
     const auto* ref = expr->As<ir::BufferRefNode>();
     const ir::MatchBuffer* match = ref ? matches_.Find(ref->buffer.get()) : nullptr;
     if (!match) return Rewriter::RewriteExpr(expr);
-    if (expr->kind == ir::ExprKind::kBuffer) Refuse(fmt::format("the view {} is passed whole; pass a pointer to it", ref->buffer->name));
+    if (expr->kind == ir::ExprKind::kBuffer)
+      Refuse(fmt::format("the view {} is passed whole; pass a pointer to it", ref->buffer->name));
     return ir::BufferData(match->source.buffer);
   }
 
@@ -55,7 +56,8 @@ class Lowering : public GuardedRewriter {
   ir::Region RewriteRegion(const ir::Region& region) override {
     const ir::Region inner = Rewriter::RewriteRegion(region);
     const ir::MatchBuffer* match = matches_.Find(region.buffer.get());
-    if (match && inner.ranges.size() != region.buffer->shape.size()) Refuse(fmt::format("the region {} has the wrong rank", ToString(region)));
+    if (match && inner.ranges.size() != region.buffer->shape.size())
+      Refuse(fmt::format("the region {} has the wrong rank", ToString(region)));
     return match ? ConvertRegion(*match, inner.ranges) : inner;
   }
 
@@ -87,34 +89,44 @@ class Lowering : public GuardedRewriter {
   void Bind(const ir::BufferNode& view, const ir::Region& region) {
     const ir::BufferNode& root = *region.buffer;
     if (view.scope != root.scope) {
-      Refuse(fmt::format("scope mismatch: {} is {} but is matched to {}, which is {}", view.name, view.scope, root.name, root.scope));
+      Refuse(fmt::format("scope mismatch: {} is {} but is matched to {}, which is {}", view.name, view.scope, root.name,
+                         root.scope));
     }
     std::vector<Expr> starts;
     for (const ir::Range& range : region.ranges) starts.push_back(range.min);
     const Expr offset = ElemOffset(root, starts, view.elem_offset->type);
-    if (ir::AsInt(view.elem_offset) == 0 && (ir::AsInt(root.elem_offset) != 0 || !CanProveEqual(view.elem_offset, offset))) {
-      Refuse(fmt::format("{} has no elem_offset, but its region starts at the offset {}; give it an offset_factor", view.name, ToString(offset)));
+    if (ir::AsInt(view.elem_offset) == 0 &&
+        (ir::AsInt(root.elem_offset) != 0 || !CanProveEqual(view.elem_offset, offset))) {
+      Refuse(fmt::format("{} has no elem_offset, but its region starts at the offset {}; give it an offset_factor",
+                         view.name, ToString(offset)));
     }
     BindValue(view.elem_offset, offset, "the elem_offset of " + view.name);
-    if (view.offset_factor > 1 && !CanProveEqual(ir::Combine(ir::ExprKind::kFloorMod, offset, ir::Constant(offset->type, view.offset_factor)), ir::Constant(offset->type, 0))) {
-      Refuse(fmt::format("the offset {} of {} does not meet its offset_factor of {}", ToString(offset), view.name, view.offset_factor));
+    if (view.offset_factor > 1 &&
+        !CanProveEqual(ir::Combine(ir::ExprKind::kFloorMod, offset, ir::Constant(offset->type, view.offset_factor)),
+                       ir::Constant(offset->type, 0))) {
+      Refuse(fmt::format("the offset {} of {} does not meet its offset_factor of {}", ToString(offset), view.name,
+                         view.offset_factor));
     }
     const size_t dropped = region.ranges.size() - view.shape.size();
     for (size_t i = view.strides.size(); i-- > 0;) {
-      BindValue(view.strides[i], StridesOf(root, view.strides[i]->type)[dropped + i], fmt::format("stride {} of {}", i, view.name));
+      BindValue(view.strides[i], StridesOf(root, view.strides[i]->type)[dropped + i],
+                fmt::format("stride {} of {}", i, view.name));
     }
     for (size_t i = 0; i < region.ranges.size(); ++i) {
       const Expr& extent = region.ranges[i].extent;
       BindValue(i < dropped ? ir::Constant(extent->type, 1) : view.shape[i - dropped], extent,
-                i < dropped ? fmt::format("the extent of an axis that {} drops", view.name) : fmt::format("extent {} of {}", i - dropped, view.name));
+                i < dropped ? fmt::format("the extent of an axis that {} drops", view.name)
+                            : fmt::format("extent {} of {}", i - dropped, view.name));
     }
   }
 
   void BindValue(const Expr& declared, const Expr& actual, const std::string& role) {
     const ir::Var var = ir::AsVar(declared);
-    if (var && !IsDefined(var) && !values_.Find(var.get())) return values_.Define(var.get(), ir::Convert(var->type, actual));
+    if (var && !IsDefined(var) && !values_.Find(var.get()))
+      return values_.Define(var.get(), ir::Convert(var->type, actual));
     if (const Expr claimed = RewriteExpr(declared); !CanProveEqual(claimed, actual)) {
-      Refuse(fmt::format("a binding does not hold: {} is {}, but the region's is {}", role, ToString(claimed), ToString(actual)));
+      Refuse(fmt::format("a binding does not hold: {} is {}, but the region's is {}", role, ToString(claimed),
+                         ToString(actual)));
     }
   }
 
@@ -130,7 +142,8 @@ class Lowering : public GuardedRewriter {
     for (const ir::Range& range : match.source.ranges) {
       for (const Expr& bound : {range.min, range.extent}) {
         if (!ir::Contains(bound, is_unsteady) && !ir::HasEffects(bound)) continue;
-        Refuse(fmt::format("the region of {} depends on {}, which may change inside the block", match.buffer->name, ToString(bound)));
+        Refuse(fmt::format("the region of {} depends on {}, which may change inside the block", match.buffer->name,
+                           ToString(bound)));
       }
     }
   }

@@ -10,7 +10,8 @@ ir::Module Pass::operator()(const ir::Module& module) const {
   ir::Module result = module;
   for (ir::Function& function : result.functions) {
     if (!function.body) throw Unsupported(function.unsupported);
-    if (const auto defect = ir::Inspect(module, function).defect) throw Refusal(defect->message, defect->stmt ? defect->stmt->line : 0);
+    if (const auto defect = ir::Inspect(module, function).defect)
+      throw Refusal(defect->message, defect->stmt ? defect->stmt->line : 0);
     function = transform(function);
   }
   return result;

@@ -25,6 +25,8 @@ struct Record {
 /// Every proof that we make holds for all shapes.
 constexpr std::string_view kProofScope = "all-shapes";
 
-inline std::string_view NameOf(interpreter::FloatMode mode) { return mode == interpreter::FloatMode::kExact ? "exact" : "real"; }
+inline std::string_view NameOf(interpreter::FloatMode mode) {
+  return mode == interpreter::FloatMode::kExact ? "exact" : "real";
+}
 
 }  // namespace tircheck::report

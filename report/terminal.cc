@@ -18,7 +18,8 @@ constexpr size_t kWidestRow = 120;
 
 /// Names come from the program, and must not be able to steer the terminal.
 std::string Printable(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c != '\n' && ((c >= 0 && c < ' ') || c == '\x7f'); }, '?');
+  std::ranges::replace_if(
+      text, [](char c) { return c != '\n' && ((c >= 0 && c < ' ') || c == '\x7f'); }, '?');
   return text;
 }
 
@@ -28,8 +29,10 @@ std::string Show(const InputValue& value) {
   const size_t count = std::min(value.values.size(), kShownValues);
   const bool is_cut = !value.is_whole || count < value.values.size();
   const std::string shape = Join(*value.shape, "x", [](int64_t extent) { return std::to_string(extent); });
-  return fmt::format("{} = [{}{}]{}", value.name, Join(std::vector(value.values.begin(), value.values.begin() + static_cast<ptrdiff_t>(count)), ", ", show),
-                     is_cut ? ", ..." : "", is_cut || value.shape->size() > 1 ? " (" + shape + ")" : "");
+  return fmt::format(
+      "{} = [{}{}]{}", value.name,
+      Join(std::vector(value.values.begin(), value.values.begin() + static_cast<ptrdiff_t>(count)), ", ", show),
+      is_cut ? ", ..." : "", is_cut || value.shape->size() > 1 ? " (" + shape + ")" : "");
 }
 
 /// In columns if they fit, and otherwise each story under its statement.
@@ -38,7 +41,8 @@ std::string Table(std::vector<Scene> scenes) {
   size_t statement = 0;
   size_t story = 0;
   for (Scene& scene : scenes) {
-    if (scene.statement.size() > kWidestStatement) scene.statement = scene.statement.substr(0, kWidestStatement) + " ...";
+    if (scene.statement.size() > kWidestStatement)
+      scene.statement = scene.statement.substr(0, kWidestStatement) + " ...";
     place = std::max(place, scene.place.size());
     statement = std::max(statement, scene.statement.size());
     story = std::max(story, scene.story.size());
@@ -47,7 +51,8 @@ std::string Table(std::vector<Scene> scenes) {
   for (const Scene& scene : scenes) {
     std::string row = fmt::format("  {:{}}    {:{}}   {}", scene.place, place, scene.statement, statement, scene.story);
     if (place + statement + story + 9 > kWidestRow) {
-      row = fmt::format("  {}{}\n      {}", scene.place, scene.statement.empty() ? "" : "\n      " + scene.statement, scene.story);
+      row = fmt::format("  {}{}\n      {}", scene.place, scene.statement.empty() ? "" : "\n      " + scene.statement,
+                        scene.story);
     }
     text += row.substr(0, row.find_last_not_of(" \n") + 1) + "\n";
   }
@@ -69,9 +74,11 @@ std::string DescribeWitness(const Witness& witness) {
     if (scene) scenes.push_back(*scene);
   }
   std::string text = "\n" + Table(scenes) + "\n";
-  for (const InputValue& input : witness.inputs) text += fmt::format("  {:7}{}\n", &input == witness.inputs.data() ? "input:" : "", Show(input));
+  for (const InputValue& input : witness.inputs)
+    text += fmt::format("  {:7}{}\n", &input == witness.inputs.data() ? "input:" : "", Show(input));
   if (!witness.overlap.empty()) text += fmt::format("  {:7}{}\n", "", witness.overlap);
-  if (!witness.cell.empty()) text += fmt::format("  {} should be {}, and is {}.\n", witness.cell, witness.before_value, witness.after_value);
+  if (!witness.cell.empty())
+    text += fmt::format("  {} should be {}, and is {}.\n", witness.cell, witness.before_value, witness.after_value);
   return witness.extent.empty() ? text : text + "  " + witness.extent + "\n";
 }
 
@@ -80,15 +87,18 @@ std::string DescribeWitness(const Witness& witness) {
 std::string Describe(const Record& record) {
   const Verdict& verdict = record.verdict;
   std::string text = fmt::format("{}: {}\n", NameOf(verdict.status), Sentence(record));
-  if (verdict.status == Status::kProved) text += fmt::format("  scope: {}, floats: {}, method: {}\n", kProofScope, NameOf(verdict.floats), verdict.method);
+  if (verdict.status == Status::kProved)
+    text += fmt::format("  scope: {}, floats: {}, method: {}\n", kProofScope, NameOf(verdict.floats), verdict.method);
   for (const std::string& assumption : verdict.assumptions) text += "  assuming: " + assumption + "\n";
-  if (verdict.witness) text += DescribeWitness(*verdict.witness) + (record.replay.empty() ? "" : "  replay: " + record.replay + "\n");
+  if (verdict.witness)
+    text += DescribeWitness(*verdict.witness) + (record.replay.empty() ? "" : "  replay: " + record.replay + "\n");
   return Printable(text);
 }
 
 std::string Headline(const Record& record) {
   const std::string label = record.pass.empty() ? record.after : fmt::format("{:24} {}", record.pass, record.after);
-  return Printable(fmt::format("{:8} {}{}\n", NameOf(record.verdict.status), label, record.verdict.passes() ? "" : ": " + Sentence(record)));
+  return Printable(fmt::format("{:8} {}{}\n", NameOf(record.verdict.status), label,
+                               record.verdict.passes() ? "" : ": " + Sentence(record)));
 }
 
 std::string Summarize(const std::vector<Record>& records) {
@@ -103,8 +113,10 @@ std::string Summarize(const std::vector<Record>& records) {
     const Verdict& verdict = record.verdict;
     ++counts[verdict.status];
     // Where it happened would make every reason a different one.
-    const std::string reason = verdict.reason.substr(0, std::min(verdict.reason.find(", in "), verdict.reason.find(" (")));
-    if (verdict.status == Status::kUnknown || verdict.status == Status::kInvalid) ++reasons[fmt::format("{}: {}", NameOf(verdict.status), reason)];
+    const std::string reason =
+        verdict.reason.substr(0, std::min(verdict.reason.find(", in "), verdict.reason.find(" (")));
+    if (verdict.status == Status::kUnknown || verdict.status == Status::kInvalid)
+      ++reasons[fmt::format("{}: {}", NameOf(verdict.status), reason)];
   }
   std::string text = Count(std::ssize(records), "pair") + ":";
   for (const auto& [status, count] : counts) text += fmt::format(" {} {},", count, NameOf(status));
@@ -116,12 +128,15 @@ std::string Summarize(const std::vector<Record>& records) {
 
 std::string Describe(const Execution& execution) {
   std::string text;
-  if (execution.fault) text = fmt::format("fault: {}\n\n{}", NameOf(*execution.fault), Table({*execution.scene})) + (execution.values.empty() ? "" : "\n");
+  if (execution.fault)
+    text = fmt::format("fault: {}\n\n{}", NameOf(*execution.fault), Table({*execution.scene})) +
+           (execution.values.empty() ? "" : "\n");
   for (const InputValue& value : execution.values) text += (execution.fault ? "  " : "") + Show(value) + "\n";
   if (execution.returned) text += Show(*execution.returned) + "\n";
   std::map<std::string, int> calls;
   for (const std::string& name : execution.external_calls) ++calls[name];
-  for (const auto& [name, count] : calls) text += fmt::format("{} to {}, whose effects were made up\n", Count(count, "call"), name);
+  for (const auto& [name, count] : calls)
+    text += fmt::format("{} to {}, whose effects were made up\n", Count(count, "call"), name);
   return Printable(text);
 }
 

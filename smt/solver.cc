@@ -55,7 +55,9 @@ class Solver::Encoder {
 
  private:
   z3::expr Number(int64_t value) { return z3_.int_val(value); }
-  z3::expr PowerOfTwo(int exponent) { return exponent < 64 ? z3_.int_val(uint64_t{1} << exponent) : z3_.int_val("18446744073709551616"); }
+  z3::expr PowerOfTwo(int exponent) {
+    return exponent < 64 ? z3_.int_val(uint64_t{1} << exponent) : z3_.int_val("18446744073709551616");
+  }
   z3::expr Truth(const z3::expr& test) { return z3::ite(test, Number(1), Number(0)); }
 
   static bool IsBounded(Type type) { return type.is_bool() || (type.is_integer() && type != kUnbounded); }
@@ -67,7 +69,8 @@ class Solver::Encoder {
 
   z3::expr Wrapped(Type type, const z3::expr& value) {
     if (!IsBounded(type)) return value;
-    const z3::expr wrapped = z3::mod(value - Number(type.lowest()), PowerOfTwo(type.is_bool() ? 1 : type.bits)) + Number(type.lowest());
+    const z3::expr wrapped =
+        z3::mod(value - Number(type.lowest()), PowerOfTwo(type.is_bool() ? 1 : type.bits)) + Number(type.lowest());
     return z3::ite(Fits(type, value), value, wrapped);
   }
 
@@ -90,7 +93,9 @@ class Solver::Encoder {
     }
     const z3::expr value = z3_.function(signature.c_str(), sorts, z3_.int_sort())(values);
     ranges_.push_back(Fits(type.element(), value));
-    return {value, is_total ? defined : defined && z3_.function(("defined " + signature).c_str(), sorts, z3_.bool_sort())(values)};
+    return {value, is_total
+                       ? defined
+                       : defined && z3_.function(("defined " + signature).c_str(), sorts, z3_.bool_sort())(values)};
   }
 
   /// Names need not be unique, so each node gets a number.
@@ -101,14 +106,17 @@ class Solver::Encoder {
   Term Choice(const Term& condition, const Term& a, const Term& b, bool is_lazy) {
     const z3::expr test = condition.value != 0;
     const z3::expr eager = is_lazy ? z3_.bool_val(false) : z3_.bool_const("unused sides are evaluated");
-    return {z3::ite(test, a.value, b.value), condition.defined && z3::implies(test || eager, a.defined) && z3::implies(!test || eager, b.defined)};
+    return {z3::ite(test, a.value, b.value),
+            condition.defined && z3::implies(test || eager, a.defined) && z3::implies(!test || eager, b.defined)};
   }
 
   Term Division(const ir::ExprNode& expr, const z3::expr& x, const z3::expr& y, const z3::expr& defined) {
     // Z3 rounds so that the remainder is never negative.
     const bool floors = expr.kind == kFloorDiv || expr.kind == kFloorMod;
     const bool is_positive = ir::AsInt(expr.operands[1]) > 0;
-    const z3::expr quotient = !floors ? z3::ite(x >= 0, x / y, -(-x / y)) : is_positive ? x / y : z3::ite(y > 0, x / y, -x / -y);
+    const z3::expr quotient = !floors       ? z3::ite(x >= 0, x / y, -(-x / y))
+                              : is_positive ? x / y
+                                            : z3::ite(y > 0, x / y, -x / -y);
     const Term whole = Result(expr.type, quotient, defined && y != 0);
     if (expr.kind == kDiv || expr.kind == kFloorDiv) return whole;
     return {floors && is_positive ? z3::mod(x, y) : x - y * quotient, whole.defined};
@@ -145,7 +153,8 @@ class Solver::Encoder {
     // clang-format on
     if (expr->kind == kLShift && is_count) return {Wrapped(type, x * PowerOfTwo(static_cast<int>(literal))), defined};
     if (expr->kind == kRShift && is_count) return {x / PowerOfTwo(static_cast<int>(literal)), defined};
-    if (expr->kind == kBitwiseAnd && literal >= 0 && std::has_single_bit(static_cast<uint64_t>(literal) + 1)) return {z3::mod(x, y + 1), defined};
+    if (expr->kind == kBitwiseAnd && literal >= 0 && std::has_single_bit(static_cast<uint64_t>(literal) + 1))
+      return {z3::mod(x, y + 1), defined};
     return Uninterpreted(std::string(NameOf(expr->kind)), type, expr->operands, expr->kind >= kBitwiseAnd);
   }
 
@@ -156,21 +165,25 @@ class Solver::Encoder {
       return {type.is_signed() ? Number(*value) : z3_.int_val(static_cast<uint64_t>(*value)), z3_.bool_val(true)};
     }
     if (const auto* var = expr->As<ir::VarNode>()) return Uninterpreted(Identity(var, var->name), type, {}, true);
-    if (const auto* real = expr->As<ir::FloatImmNode>()) return Uninterpreted(fmt::format("{:a}", real->value), type, {}, true);
+    if (const auto* real = expr->As<ir::FloatImmNode>())
+      return Uninterpreted(fmt::format("{:a}", real->value), type, {}, true);
     if (const auto* text = expr->As<ir::StringImmNode>()) return Uninterpreted('"' + text->value, type, {}, true);
     if (const auto* node = expr->As<ir::AccessNode>(); node && !node->access.mask) {
-      return Uninterpreted(Identity(node->access.buffer.get(), std::string(NameOf(expr->kind))), type, node->access.indices);
+      return Uninterpreted(Identity(node->access.buffer.get(), std::string(NameOf(expr->kind))), type,
+                           node->access.indices);
     }
     if (expr->kind == kLet) {
       const Term body = Encode(ir::Substitute(in[2], {{ir::AsVar(in[0]), in[1]}}));
       return {body.value, body.defined && Encode(in[1]).defined};
     }
     if (ir::AsCall(expr, ir::Builtin::kLikely)) return Encode(in[0]);
-    const bool is_scalar = type.is_scalar() && std::ranges::all_of(in, [](const Expr& e) { return e->type.is_scalar(); });
+    const bool is_scalar =
+        type.is_scalar() && std::ranges::all_of(in, [](const Expr& e) { return e->type.is_scalar(); });
     if (is_scalar && (expr->kind == kSelect || ir::AsCall(expr, ir::Builtin::kIfThenElse))) {
       return Choice(Encode(in[0]), Encode(in[1]), Encode(in[2]), expr->kind == kCall);
     }
-    if (const auto* call = expr->As<ir::CallNode>(); call && !ir::InfoOf(call->builtin).has_effects && call->builtin != ir::Builtin::kUndef) {
+    if (const auto* call = expr->As<ir::CallNode>();
+        call && !ir::InfoOf(call->builtin).has_effects && call->builtin != ir::Builtin::kUndef) {
       return Uninterpreted(fmt::format("builtin {}", static_cast<int>(call->builtin)), type, in);
     }
     if (!is_scalar || expr->kind > kCast) return Uninterpreted(Identity(expr.get(), "unknown"), type, {});
@@ -219,7 +232,8 @@ std::optional<std::vector<int64_t>> Solver::Solve(const std::vector<ir::Var>& va
   for (const ir::Var& var : vars) {
     const z3::expr value = solver.get_model().eval(encoder().Encode(var).value, true);
     int64_t number = 0;
-    if (uint64_t large = 0; !value.is_numeral_i64(number) && value.is_numeral_u64(large)) number = static_cast<int64_t>(large);
+    if (uint64_t large = 0; !value.is_numeral_i64(number) && value.is_numeral_u64(large))
+      number = static_cast<int64_t>(large);
     values.push_back(number);
   }
   return values;

@@ -52,8 +52,12 @@ struct Case {
   void ExpectVerdict(const ir::Module& first, const ir::Module& second) const {
     const Verdict verdict = check(first, second, options);
     const std::string report = report::Describe(report::Record{.verdict = verdict});
-    const std::string detail = verdict.kind ? std::string(NameOf(*verdict.kind)) : verdict.status == Verdict::Status::kProved ? verdict.method : "";
-    EXPECT_EQ(std::string(NameOf(verdict.status)) + (detail.empty() ? "" : " " + detail), expected) << "seed " << options.seed << "\n" << report;
+    const std::string detail = verdict.kind                                 ? std::string(NameOf(*verdict.kind))
+                               : verdict.status == Verdict::Status::kProved ? verdict.method
+                                                                            : "";
+    EXPECT_EQ(std::string(NameOf(verdict.status)) + (detail.empty() ? "" : " " + detail), expected)
+        << "seed " << options.seed << "\n"
+        << report;
     EXPECT_THAT(report, testing::HasSubstr(says));
   }
 
@@ -79,13 +83,15 @@ class Cases : public testing::TestWithParam<std::string> {};
 TEST_P(Cases, GetsItsVerdictWhateverTheSeed) {
   Case pair(GetParam());
   const uint64_t seeds = pair.says == "limit" ? 1 : 8;
-  for (pair.options.seed = 0; pair.options.seed < seeds; ++pair.options.seed) pair.ExpectVerdict(pair.before, pair.after);
+  for (pair.options.seed = 0; pair.options.seed < seeds; ++pair.options.seed)
+    pair.ExpectVerdict(pair.before, pair.after);
 }
 
 TEST_P(Cases, GetsItsVerdictAfterPrinting) {
   const Case pair(GetParam());
   const auto reread = [](const ir::Module& module) {
-    const bool is_printable = std::ranges::all_of(module.functions, [](const ir::Function& function) { return function.body != nullptr; });
+    const bool is_printable =
+        std::ranges::all_of(module.functions, [](const ir::Function& function) { return function.body != nullptr; });
     return is_printable ? ir::ParseModule(ir::PrintModule(module), "printed.py") : module;
   };
   pair.ExpectVerdict(reread(pair.before), reread(pair.after));
@@ -93,7 +99,8 @@ TEST_P(Cases, GetsItsVerdictAfterPrinting) {
 
 std::string TestName(const testing::TestParamInfo<std::string>& info) {
   std::string name = fs::path(info.param).replace_extension();
-  std::ranges::replace_if(name, [](char c) { return c == '/' || c == '-'; }, '_');
+  std::ranges::replace_if(
+      name, [](char c) { return c == '/' || c == '-'; }, '_');
   return name;
 }
 

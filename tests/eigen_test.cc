@@ -23,7 +23,8 @@ void Randomize(float* data, Eigen::Index size) {
 template <typename Array>
 std::vector<Word> WordsOf(const Array& array) {
   std::vector<Word> words(array.size());
-  std::transform(array.data(), array.data() + array.size(), words.begin(), [](float value) { return interpreter::FromReal(value + 0.0); });
+  std::transform(array.data(), array.data() + array.size(), words.begin(),
+                 [](float value) { return interpreter::FromReal(value + 0.0); });
   return words;
 }
 
@@ -96,14 +97,19 @@ void ExpectSameFormat(Type type) {
   const ir::FloatFormat& format = ir::FormatOf(type);
   const auto multiply = interpreter::Operation::Binary(ir::ExprKind::kMul, type);
   const auto same = [](double ours, Half theirs) {
-    return std::isnan(ours) ? std::isnan(static_cast<float>(theirs)) : interpreter::FromReal(ours) == interpreter::FromReal(static_cast<float>(theirs));
+    return std::isnan(ours) ? std::isnan(static_cast<float>(theirs))
+                            : interpreter::FromReal(ours) == interpreter::FromReal(static_cast<float>(theirs));
   };
   for (uint32_t bits = 0; bits < 65536; ++bits) {
     const auto x = Eigen::numext::bit_cast<Half>(static_cast<uint16_t>(bits));
     const auto y = Eigen::numext::bit_cast<Half>(static_cast<uint16_t>(bits * 40503 + 1));
     ASSERT_TRUE(same(format.Decode(bits), x)) << bits;
     ASSERT_EQ(format.Encode(format.Decode(bits)), bits);
-    ASSERT_TRUE(same(interpreter::ToReal(multiply(interpreter::FromReal(static_cast<float>(x)), interpreter::FromReal(static_cast<float>(y))).value()), x * y)) << bits;
+    ASSERT_TRUE(same(interpreter::ToReal(multiply(interpreter::FromReal(static_cast<float>(x)),
+                                                  interpreter::FromReal(static_cast<float>(y)))
+                                             .value()),
+                     x * y))
+        << bits;
     // The ties of both formats, and their neighbours.
     for (const uint32_t low : {0x0fffU, 0x1000U, 0x1001U, 0x3000U, 0x7fffU, 0x8000U, 0x8001U}) {
       const auto single = std::bit_cast<float>(bits << 16 | low);

@@ -36,13 +36,16 @@ class Writer {
   };
 
   std::string Fresh(const char* stem) { return fmt::format("{}{}", stem, ++count_); }
-  std::string Line(const std::string& text) const { return std::string(static_cast<size_t>(4 * indent_), ' ') + text + "\n"; }
+  std::string Line(const std::string& text) const {
+    return std::string(static_cast<size_t>(4 * indent_), ' ') + text + "\n";
+  }
   std::string Loop() const { return names_.loops.empty() ? "T.Add(1, 2)" : OneOf(names_.loops); }
 
   /// Mostly one cell for each iteration, so that loops often are independent.
   std::string Index(int room = kGeneratedCells) {
     std::string mixed = Loop();
-    for (const std::string& loop : names_.loops) mixed = &loop == names_.loops.data() ? loop : fmt::format("({}) * 5 + {}", mixed, loop);
+    for (const std::string& loop : names_.loops)
+      mixed = &loop == names_.loops.data() ? loop : fmt::format("({}) * 5 + {}", mixed, loop);
     switch (Pick(12)) {
       case 0:
         return fmt::format("({} + {}) % {}", Loop(), Pick(3), room);
@@ -80,12 +83,16 @@ class Writer {
     if (choice <= 3) return depth == 0 && choice == 2 ? Loop() : Load();
     const std::string a = Integer(depth - 1);
     const std::string b = Integer(depth - 1);
-    if (choice <= 6) return fmt::format("T.{}({}, {})", OneOf<std::string>({"Add", "Sub", "Mul", "Min", "Max", "BitwiseXor", "BitwiseAnd"}), a, b);
+    if (choice <= 6)
+      return fmt::format("T.{}({}, {})",
+                         OneOf<std::string>({"Add", "Sub", "Mul", "Min", "Max", "BitwiseXor", "BitwiseAnd"}), a, b);
     if (choice == 7) {
       const std::string divisor = Pick(6) == 5 ? b : OneOf<std::string>({"2", "3", "-4", "7"});
       return fmt::format("T.{}({}, {})", OneOf<std::string>({"FloorDiv", "FloorMod", "Div", "Mod"}), a, divisor);
     }
-    if (choice == 8) return fmt::format(R"(T.Cast("int32", T.Cast("{}", {}) * T.Cast("int8", 37)))", OneOf<std::string>({"int8", "uint8"}), a);
+    if (choice == 8)
+      return fmt::format(R"(T.Cast("int32", T.Cast("{}", {}) * T.Cast("int8", 37)))",
+                         OneOf<std::string>({"int8", "uint8"}), a);
     const std::string condition = Condition(depth - 1);
     return fmt::format("T.{}({}, {}, {})", choice == 9 ? "Select" : "if_then_else", condition, a, b);
   }
@@ -101,7 +108,8 @@ class Writer {
     const std::string a = Vector(depth - 1);
     const std::string b = Vector(depth - 1);
     if (choice == 4) return fmt::format("({} + {})", a, b);
-    return choice == 5 ? fmt::format("T.Shuffle([{}, {}], [5, 0, 7, 2])", a, b) : fmt::format("T.Select({0} < {1}, {0}, {1})", a, b);
+    return choice == 5 ? fmt::format("T.Shuffle([{}, {}], [5, 0, 7, 2])", a, b)
+                       : fmt::format("T.Select({0} < {1}, {0}, {1})", a, b);
   }
 
   std::string Nested(const std::string& header, int depth, const std::string& first = "") {
@@ -116,7 +124,8 @@ class Writer {
   std::string For(int depth) {
     const std::string name = Fresh("i");
     const std::string kind = OneOf<std::string>({"serial", "serial", "serial", "parallel", "unroll", "vectorized"});
-    const std::string bounds = OneOf<std::string>({"5", "4", "2", "3", "1, 5", "0, 5, step=2", Loop() + " + 1", Loop() + ", 5", "A[" + Loop() + "] % 4"});
+    const std::string bounds = OneOf<std::string>(
+        {"5", "4", "2", "3", "1, 5", "0, 5, step=2", Loop() + " + 1", Loop() + ", 5", "A[" + Loop() + "] % 4"});
     const Names outer = names_;
     names_.loops.push_back(name);
     names_.may_break = kind == "serial";
@@ -156,7 +165,8 @@ class Writer {
     const std::string value = choice == 0 ? "T.Add(" + Integer(2) + ", 0)" : Vector(1);
     (choice == 0 ? names_.values : choice == 1 ? names_.vectors : names_.buffers).push_back(name);
     if (choice < 2) return Line(fmt::format("{}: T.let = {}", name, value));
-    return Line(name + " = T.alloc_buffer((48,), \"int32\")") + Line(fmt::format("for k in range({}):", 48 - Pick(2) * Pick(9))) +
+    return Line(name + " = T.alloc_buffer((48,), \"int32\")") +
+           Line(fmt::format("for k in range({}):", 48 - Pick(2) * Pick(9))) +
            Line(fmt::format("    {}[k] = k + {}", name, Loop()));
   }
 
@@ -165,13 +175,16 @@ class Writer {
     const std::string buffer = OneOf(names_.buffers);
     const std::string index = Index(choice < 5 ? kGeneratedCells : 12);
     if (choice < 4) return Line(fmt::format("{}[{}] = {}", buffer, index, Integer(2)));
-    if (choice == 4) return Line(fmt::format(R"(F[{0}] = F[{0}] * T.float32(0.3) + T.Cast("float32", {1}))", index, Integer(1)));
+    if (choice == 4)
+      return Line(fmt::format(R"(F[{0}] = F[{0}] * T.float32(0.3) + T.Cast("float32", {1}))", index, Integer(1)));
     const std::string ramp = fmt::format("T.Ramp(({}) * 4, 1, 4)", index);
     const std::string value = Vector(1);
     if (choice == 5) return Line(fmt::format("{}[{}] = {}", buffer, ramp, value));
-    if (choice == 6) return Line(fmt::format("T.masked_store({}, {}, {}, T.Ramp({}, 1, 4) < 4)", buffer, value, ramp, Loop()));
+    if (choice == 6)
+      return Line(fmt::format("T.masked_store({}, {}, {}, T.Ramp({}, 1, 4) < 4)", buffer, value, ramp, Loop()));
     const std::string view = Fresh("H");
-    return Line(fmt::format("{} = T.decl_buffer((96,), \"int16\", data={}.data)", view, buffer)) + Line(fmt::format("{}[{}] = T.int16(3)", view, index));
+    return Line(fmt::format("{} = T.decl_buffer((96,), \"int16\", data={}.data)", view, buffer)) +
+           Line(fmt::format("{}[{}] = T.int16(3)", view, index));
   }
 
   std::string Statement(int depth) {
@@ -183,7 +196,8 @@ class Writer {
       return choice == 6 ? text : text + Nested("else", depth);
     }
     if (choice == 8) return Pick(2) == 0 ? While(depth) : Block(depth);
-    if (choice == 9 && names_.may_break) return Line("if " + Condition(0) + ":") + Line(Pick(2) == 0 ? "    break" : "    continue");
+    if (choice == 9 && names_.may_break)
+      return Line("if " + Condition(0) + ":") + Line(Pick(2) == 0 ? "    break" : "    continue");
     const std::string text = Definition();
     return text + Statement(depth - 1);
   }
@@ -203,9 +217,14 @@ ir::Expr GenerateInteger(const std::vector<ir::Var>& vars, int depth) {
   const ir::Type type = vars[0]->type;
   const int choice = Pick(depth == 0 ? 3 : 10);
   if (choice < 2) return OneOf(vars);
-  if (choice == 2) return ir::IntImm(type, interpreter::Wrap(type, OneOf<int64_t>({0, 1, 2, 3, 7, 8, -1, -3, 100, type.highest(), type.lowest()})));
+  if (choice == 2)
+    return ir::IntImm(
+        type, interpreter::Wrap(type, OneOf<int64_t>({0, 1, 2, 3, 7, 8, -1, -3, 100, type.highest(), type.lowest()})));
   const ir::Expr a = GenerateInteger(vars, depth - 1);
-  if (choice == 3) return ir::Cast(type, ir::Cast(OneOf<ir::Type>({ir::Type::Int(8), ir::Type::UInt(16), ir::Type::Int(64), ir::Type::Bool()}), a));
+  if (choice == 3)
+    return ir::Cast(
+        type,
+        ir::Cast(OneOf<ir::Type>({ir::Type::Int(8), ir::Type::UInt(16), ir::Type::Int(64), ir::Type::Bool()}), a));
   const ir::Expr b = GenerateInteger(vars, depth - 1);
   const ir::Expr result = ir::Binary(static_cast<ir::ExprKind>(Pick(static_cast<int>(ir::ExprKind::kGE) + 1)), a, b);
   return result->type == type ? result : ir::Cast(type, result);

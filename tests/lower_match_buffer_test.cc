@@ -11,7 +11,8 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kParams = R"(A: T.Buffer((4, 16, 32), "int32"), Idx: T.Buffer((4,), "int32"), B: T.Buffer((64,), "int32"))";
+constexpr const char* kParams =
+    R"(A: T.Buffer((4, 16, 32), "int32"), Idx: T.Buffer((4,), "int32"), B: T.Buffer((64,), "int32"))";
 
 ir::Module Lower(const ir::Module& module) { return (*passes::FindPass("LowerMatchBuffer"))(module); }
 
@@ -25,9 +26,11 @@ std::string Lowered(const std::string& body, const std::string& params = kParams
   return ir::PrintModule(after);
 }
 
-std::string Refused(const std::string& match, const std::string& body = "B[0] = 1", const std::string& params = kParams) {
+std::string Refused(const std::string& match, const std::string& body = "B[0] = 1",
+                    const std::string& params = kParams) {
   try {
-    Lower(Program(params, "s = T.int32()\nfor i in range(4):\n  with T.sblock():\n    V = T.match_buffer(" + match + ")\n    " + body));
+    Lower(Program(params, "s = T.int32()\nfor i in range(4):\n  with T.sblock():\n    V = T.match_buffer(" + match +
+                              ")\n    " + body));
   } catch (const passes::Refusal& refusal) {
     return refusal.what();
   }
@@ -108,12 +111,15 @@ TEST(LowerMatchBuffer, RefusesWithTheCause) {
   EXPECT_THAT(Refused(R"(B[0:4], (4,), "int32", scope="local")"), HasSubstr("scope mismatch"));
   EXPECT_THAT(Refused(R"(B[0:4], (4,), "float32")"), HasSubstr("dtype mismatch"));
   EXPECT_THAT(Refused(R"(B[i : i + 4], (4,), "int32")"), HasSubstr("has no elem_offset"));
-  EXPECT_THAT(Refused(R"(B[0:4], (4,), "int32")", "B[0] = 1", R"(B: T.Buffer((8,), "int32", offset_factor=1))"), HasSubstr("has no elem_offset"));
+  EXPECT_THAT(Refused(R"(B[0:4], (4,), "int32")", "B[0] = 1", R"(B: T.Buffer((8,), "int32", offset_factor=1))"),
+              HasSubstr("has no elem_offset"));
   EXPECT_THAT(Refused(R"(B[i * 2 : i * 2 + 4], (4,), "int32", offset_factor=4)"), HasSubstr("offset_factor of 4"));
   EXPECT_THAT(Refused(R"(B[0:4], (5,), "int32")"), HasSubstr("extent 0 of V is 5, but the region's is 4"));
-  EXPECT_THAT(Refused(R"(A[0, 0:4, 0:4], (4, 4), "int32", strides=(s, s))"), HasSubstr("stride 0 of V is 1, but the region's is 32"));
+  EXPECT_THAT(Refused(R"(A[0, 0:4, 0:4], (4, 4), "int32", strides=(s, s))"),
+              HasSubstr("stride 0 of V is 1, but the region's is 32"));
   EXPECT_THAT(Refused(R"(A[0:2, 0:4, 0:4], (4, 4), "int32")"), HasSubstr("an axis that V drops"));
-  EXPECT_THAT(Refused(R"(B[Idx[0] : Idx[0] + 4], (4,), "int32", offset_factor=1)", "Idx[0] = V[0]"), HasSubstr("may change inside the block"));
+  EXPECT_THAT(Refused(R"(B[Idx[0] : Idx[0] + 4], (4,), "int32", offset_factor=1)", "Idx[0] = V[0]"),
+              HasSubstr("may change inside the block"));
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ interpreter::Inputs GenerateInputs() {
   for (const Type type : {Type::Int(32), Type::Int(32), Type::Float(32)}) {
     std::vector<Word> cells(kGeneratedCells);
     for (size_t i = 0; i < cells.size(); ++i) {
-      cells[i] = interpreter::FromNumber(type, static_cast<double>(interpreter::Mix(seed, inputs.storages.size(), i) % 19) - 6);
+      cells[i] = interpreter::FromNumber(
+          type, static_cast<double>(interpreter::Mix(seed, inputs.storages.size(), i) % 19) - 6);
     }
     AddTensor(inputs, type, {kGeneratedCells}, cells);
   }
@@ -44,7 +45,8 @@ interpreter::Inputs GenerateInputs() {
 
 std::string Summary(const Outcome& outcome) {
   if (!outcome.fault) return outcome.eager_fault ? "defined only if lazy" : "defined";
-  std::string text = std::string(NameOf(outcome.fault->kind)) + " at line " + std::to_string(outcome.fault->moment.stmt->line);
+  std::string text =
+      std::string(NameOf(outcome.fault->kind)) + " at line " + std::to_string(outcome.fault->moment.stmt->line);
   for (const auto& [name, value] : outcome.fault->moment.loops) text += ", " + name + " = " + std::to_string(value);
   return text;
 }
@@ -61,7 +63,8 @@ RC_GTEST_PROP(Properties, LanesAgreeWithOneAtATime, ()) {
   // The second run starts with what the first has learned.
   for (const int max_lanes : {2048, 2 + Pick(30)}) {
     const interpreter::Inputs inputs = GenerateInputs();
-    const Outcome serial = interpreter::Interpreter(module, module.functions[0]).Run(inputs, concrete, {.max_lanes = 1});
+    const Outcome serial =
+        interpreter::Interpreter(module, module.functions[0]).Run(inputs, concrete, {.max_lanes = 1});
     RC_TAG(serial.fault ? std::string(NameOf(serial.fault->kind)) : "defined");
     AssertSameOutcome(lanes.Run(inputs, concrete, {.max_lanes = max_lanes}), serial);
   }
@@ -94,15 +97,19 @@ RC_GTEST_PROP(Properties, WhatIsProvedAlsoRunsAlike, ()) {
   }
   RC_ASSERT(check(module, ir::ParseModule(text, "lowered.py")).status != Verdict::Status::kRefuted);
   // Change one digit of an expression.
-  const size_t digit = text.find_first_of("1234", text.find('\n', text.find("def main")) + Pick(static_cast<int>(text.size())) / 2);
-  if (digit != std::string::npos && std::string_view(" ([").find(text[digit - 1]) != std::string_view::npos && text[digit + 1] != ')') ++text[digit];
+  const size_t digit =
+      text.find_first_of("1234", text.find('\n', text.find("def main")) + Pick(static_cast<int>(text.size())) / 2);
+  if (digit != std::string::npos && std::string_view(" ([").find(text[digit - 1]) != std::string_view::npos &&
+      text[digit + 1] != ')')
+    ++text[digit];
   RC_LOG() << text;
   const ir::Module mutant = ir::ParseModule(text, "mutant.py");
   if (check(module, mutant).status != Verdict::Status::kProved) return;
   const interpreter::Inputs inputs = GenerateInputs();
   interpreter::Domain concrete;
   const Outcome before = interpreter::Interpreter(module, module.functions[0]).Run(inputs, concrete);
-  if (!before.fault) AssertSameOutcome(before, interpreter::Interpreter(mutant, mutant.functions[0]).Run(inputs, concrete));
+  if (!before.fault)
+    AssertSameOutcome(before, interpreter::Interpreter(mutant, mutant.functions[0]).Run(inputs, concrete));
 }
 
 Type PickIntegerType() {
@@ -118,10 +125,13 @@ Word PickValue(Type type) {
 
 RC_GTEST_PROP(Properties, IndexShortcutsAgreeWithEachLane, ()) {
   const Type type = PickIntegerType();
-  const auto op = interpreter::Operation::Binary(static_cast<ir::ExprKind>(Pick(static_cast<int>(ir::ExprKind::kGE) + 1)), type);
+  const auto op =
+      interpreter::Operation::Binary(static_cast<ir::ExprKind>(Pick(static_cast<int>(ir::ExprKind::kGE) + 1)), type);
   const auto lanes = [&] {
     std::vector<Word> words(1 << Pick(3), PickValue(type));
-    for (Word& word : words) word = Pick(4) == 3 ? PickValue(type) : interpreter::Wrap(type, static_cast<Word>(static_cast<uint64_t>(word) + Pick(5)));
+    for (Word& word : words)
+      word = Pick(4) == 3 ? PickValue(type)
+                          : interpreter::Wrap(type, static_cast<Word>(static_cast<uint64_t>(word) + Pick(5)));
     return interpreter::FromWords(words.data(), static_cast<int>(words.size()));
   };
   const Index a = lanes();
@@ -142,10 +152,13 @@ RC_GTEST_PROP(Properties, TheSolverNeverContradictsTheInterpreter, ()) {
   const ir::Expr expr = GenerateInteger(vars, 2);
   RC_LOG() << ir::ToString(expr) << " at " << values[0] << ", " << values[1];
   smt::Solver solver;
-  for (size_t i = 0; i < vars.size(); ++i) solver.Assume(ir::Binary(ir::ExprKind::kEQ, vars[i], ir::IntImm(type, values[i])));
-  const auto value = interpreter::EvaluateScalar(expr, [&](const ir::VarNode& var) { return values[&var == vars[0].get() ? 0 : 1]; });
+  for (size_t i = 0; i < vars.size(); ++i)
+    solver.Assume(ir::Binary(ir::ExprKind::kEQ, vars[i], ir::IntImm(type, values[i])));
+  const auto value =
+      interpreter::EvaluateScalar(expr, [&](const ir::VarNode& var) { return values[&var == vars[0].get() ? 0 : 1]; });
   // It may fail to prove the truth, since bit operations are uninterpreted. It may never prove anything else.
-  const ir::Expr falsehood = value ? ir::Binary(ir::ExprKind::kNE, expr, ir::IntImm(type, *value)) : ir::Binary(ir::ExprKind::kEQ, expr, expr);
+  const ir::Expr falsehood =
+      value ? ir::Binary(ir::ExprKind::kNE, expr, ir::IntImm(type, *value)) : ir::Binary(ir::ExprKind::kEQ, expr, expr);
   RC_ASSERT_FALSE(solver.Proves({falsehood}));
   if (value) solver.Assume(ir::Not(falsehood));
   RC_ASSERT_FALSE(solver.Proves({ir::IntImm(Type::Bool(), 0)}));

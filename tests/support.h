@@ -17,11 +17,16 @@ inline ir::Module Program(const std::string& params, const std::string& body) {
 }
 
 /// Appends a compact tensor with these cells.
-inline void AddTensor(interpreter::Inputs& inputs, ir::Type type, std::vector<int64_t> shape, const std::vector<interpreter::Word>& cells) {
-  inputs.arguments.push_back({.kind = interpreter::Argument::Kind::kTensor, .type = type, .storage = static_cast<int>(inputs.storages.size()), .shape = std::move(shape)});
-  inputs.storages.push_back({"tensor", type, std::ssize(cells), false, [cells](int64_t first, int64_t count, interpreter::Word* words) {
-                               std::copy_n(cells.begin() + first, count, words);
-                             }});
+inline void AddTensor(interpreter::Inputs& inputs, ir::Type type, std::vector<int64_t> shape,
+                      const std::vector<interpreter::Word>& cells) {
+  inputs.arguments.push_back({.kind = interpreter::Argument::Kind::kTensor,
+                              .type = type,
+                              .storage = static_cast<int>(inputs.storages.size()),
+                              .shape = std::move(shape)});
+  inputs.storages.push_back(
+      {"tensor", type, std::ssize(cells), false, [cells](int64_t first, int64_t count, interpreter::Word* words) {
+         std::copy_n(cells.begin() + first, count, words);
+       }});
 }
 
 inline std::vector<interpreter::Word> CellsOf(const interpreter::Outcome& outcome, int storage) {

@@ -69,17 +69,20 @@ bool IsRecursive(const Subject& subject) {
 void RequireKnownIntrinsics(const Subject& subject) {
   for (const ir::Function* function : subject.functions) {
     ir::ForEachExpr(function->body, [](const ir::Expr& expr) {
-      if (ir::AsCall(expr, ir::Builtin::kCallLlvmIntrin) || ir::AsCall(expr, ir::Builtin::kCallLlvmPureIntrin)) interpreter::Unfold(expr);
+      if (ir::AsCall(expr, ir::Builtin::kCallLlvmIntrin) || ir::AsCall(expr, ir::Builtin::kCallLlvmPureIntrin))
+        interpreter::Unfold(expr);
     });
   }
 }
 
 Verdict Judge(const Subject& before, const Subject& after, const Options& options) {
   if (before.defect) return IllFormed(before, false, *before.defect);
-  if (const auto defect = after.defect ? after.defect : FindNewFreeVar(before, after)) return IllFormed(after, true, *defect);
+  if (const auto defect = after.defect ? after.defect : FindNewFreeVar(before, after))
+    return IllFormed(after, true, *defect);
   const verifier::Survey survey = verifier::SurveyOf(before);
   const verifier::InputSpace space(before, survey, options);
-  if (space.slots().empty() && !survey.has_effects) return {.reason = "there is nothing to observe: no buffer, result or external call"};
+  if (space.slots().empty() && !survey.has_effects)
+    return {.reason = "there is nothing to observe: no buffer, result or external call"};
   const bool may_alias = !before.entry.is_noalias() && space.slots().size() > 1;
   Verdict proved{.status = Status::kProved, .floats = FloatMode::kExact};
   if (AreIdentical(before, after, 0)) {
@@ -96,16 +99,20 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     verdict.method = "aligned";
     verdict.reason = "Z3 proved every rewritten index and bound value equal to the view's own";
   } else {
-    if (const auto contract = verifier::ContractOf(options.pass); !contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
+    if (const auto contract = verifier::ContractOf(options.pass); !contract.unjudgeable.empty())
+      return {.reason = std::string(contract.unjudgeable)};
     verdict = verifier::TestPair(before, after, survey, space, options);
     verdict.floats = options.floats;
-    if (verdict.passes()) verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
+    if (verdict.passes())
+      verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   }
-  if (verdict.passes() && may_alias && !options.aliasing) verdict.assumptions.emplace_back("the parameters do not overlap");
+  if (verdict.passes() && may_alias && !options.aliasing)
+    verdict.assumptions.emplace_back("the parameters do not overlap");
   return verdict;
 }
 
-std::optional<Verdict> JudgeFunction(const ir::Module& before, const ir::Function& function, const ir::Module& after, const Options& options) {
+std::optional<Verdict> JudgeFunction(const ir::Module& before, const ir::Function& function, const ir::Module& after,
+                                     const Options& options) {
   const bool is_alone = before.functions.size() == 1 && after.functions.size() == 1;
   const ir::Function* counterpart = is_alone ? after.functions.data() : after.Find(function.name);
   if (!counterpart && function.global_symbol().empty()) return std::nullopt;
@@ -144,7 +151,8 @@ Verdict check(const ir::Module& before, const ir::Module& after, const Options& 
     verdicts.push_back(std::move(*verdict));
   }
   if (verdicts.empty()) return {.reason = "the two have no function in common"};
-  Verdict worst = std::ranges::max(verdicts, {}, [](const Verdict& v) { return std::pair(v.status, v.method != "identical"); });
+  Verdict worst =
+      std::ranges::max(verdicts, {}, [](const Verdict& v) { return std::pair(v.status, v.method != "identical"); });
   if (worst.passes()) worst.assumptions = assumptions;
   if (worst.status == Status::kProved) worst.function.clear();
   return worst;

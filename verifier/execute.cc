@@ -25,7 +25,8 @@ const ir::Function& Choose(const ir::Module& module, const std::string& name) {
   const std::vector<const ir::Function*> entries = verifier::EntriesOf(module);
   if (name.empty() && entries.size() == 1) return *entries[0];
   if (const ir::Function* function = module.Find(name.empty() ? "main" : name)) return *function;
-  throw InputError(fmt::format("{}: choose one of {} with --func", module.source, Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
+  throw InputError(fmt::format("{}: choose one of {} with --func", module.source,
+                               Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
 }
 
 verifier::Trial ChooseInput(const verifier::InputSpace& space, const verifier::Survey& survey, const Options& options) {
@@ -55,16 +56,21 @@ void Collect(const Slot& slot, const Argument& argument, Allocation& storage, bo
   const int64_t lanes = argument.type.lanes;
   const bool is_flat = argument.strides.empty();
   const int64_t start = storage.origin() + argument.CellOf(0);
-  const auto value = [&](int64_t i) { return storage.Get(is_flat ? start + i : argument.CellOf(i / lanes) + i % lanes)[0]; };
+  const auto value = [&](int64_t i) {
+    return storage.Get(is_flat ? start + i : argument.CellOf(i / lanes) + i % lanes)[0];
+  };
   InputValue& shown = execution.values.emplace_back(InputValue{slot.name, slot.type, shape, {}, cells <= kShownValues});
   for (int64_t i = 0; i < std::min(cells, kShownValues); ++i) shown.values.push_back(value(i));
   if (!wants_arrays) return;
-  if (cells > kMostSavedCells) throw interpreter::LimitReached(slot.name + " has more cells than the limit of 2^28 that can be saved");
+  if (cells > kMostSavedCells)
+    throw interpreter::LimitReached(slot.name + " has more cells than the limit of 2^28 that can be saved");
   const int size = slot.type.element_bytes();
   std::string bytes(cells * size, '\0');
   for (int64_t i = 0; i < cells; ++i) {
     const interpreter::Word word = value(i);
-    const uint64_t bits = interpreter::IsPoison(word) ? 0 : slot.type.is_float() ? interpreter::ToBits(slot.type, word) : word;
+    const uint64_t bits = interpreter::IsPoison(word) ? 0
+                          : slot.type.is_float()      ? interpreter::ToBits(slot.type, word)
+                                                      : word;
     std::memcpy(&bytes[i * size], &bits, size);
   }
   execution.arrays.push_back({slot.name, slot.type, shape, std::make_shared<const std::string>(std::move(bytes))});
@@ -74,15 +80,18 @@ void Collect(const Slot& slot, const Argument& argument, Allocation& storage, bo
 
 Execution Execute(const ir::Module& module, const std::string& function, const Options& options, bool wants_arrays) {
   const verifier::Subject subject(module, Choose(module, function));
-  if (subject.defect) return {FaultKind::kIllFormed, subject.SceneOf(subject.defect->stmt.get(), subject.defect->message)};
+  if (subject.defect)
+    return {FaultKind::kIllFormed, subject.SceneOf(subject.defect->stmt.get(), subject.defect->message)};
   const verifier::Survey survey = verifier::SurveyOf(subject);
   const verifier::InputSpace space(subject, survey, options);
   const verifier::Trial trial = ChooseInput(space, survey, options);
   const interpreter::Inputs inputs = space.Build(trial);
   interpreter::Domain concrete;
-  const interpreter::Outcome outcome = interpreter::Interpreter(module, subject.entry).Run(inputs, concrete, verifier::LimitsFor(options));
+  const interpreter::Outcome outcome =
+      interpreter::Interpreter(module, subject.entry).Run(inputs, concrete, verifier::LimitsFor(options));
   Execution execution;
-  for (size_t i = 0; i < trial.symbols.size(); ++i) execution.values.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
+  for (size_t i = 0; i < trial.symbols.size(); ++i)
+    execution.values.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
   if (outcome.fault) {
     execution.fault = outcome.fault->kind;
     execution.scene = subject.SceneOf(outcome.fault->moment, outcome.fault->message);
@@ -94,7 +103,8 @@ Execution Execute(const ir::Module& module, const std::string& function, const O
   }
   if (!outcome.return_type.is_void()) execution.returned = {"return", outcome.return_type, {}, {outcome.returned[0]}};
   for (const interpreter::ExternalCall& call : outcome.trace) execution.external_calls.push_back(call.name);
-  execution.external_calls.insert(execution.external_calls.end(), outcome.uninterpreted.begin(), outcome.uninterpreted.end());
+  execution.external_calls.insert(execution.external_calls.end(), outcome.uninterpreted.begin(),
+                                  outcome.uninterpreted.end());
   return execution;
 }
 

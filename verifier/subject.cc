@@ -12,14 +12,16 @@
 
 namespace tircheck::verifier {
 
-Subject::Subject(const ir::Module& source, const ir::Function& function) : module(source), entry(function), functions{&function} {
+Subject::Subject(const ir::Module& source, const ir::Function& function)
+    : module(source), entry(function), functions{&function} {
   for (size_t i = 0; i < functions.size(); ++i) {
     const ir::Function& next = *functions[i];
     if (!next.body) throw Unsupported(fmt::format("{}, in {}", next.unsupported, module.source));
     ir::ForEachStmt(next.body, [&](const ir::Stmt& stmt) {
       const auto* loop = stmt->As<ir::For>();
       if (loop && loop->kind == ir::ForKind::kThreadBinding) {
-        throw Unsupported(fmt::format("a loop bound to the GPU axis {}, in {}", loop->thread_tag, module.Place(stmt->line)));
+        throw Unsupported(
+            fmt::format("a loop bound to the GPU axis {}, in {}", loop->thread_tag, module.Place(stmt->line)));
       }
     });
     ir::Inspection inspection = ir::Inspect(module, next);
@@ -40,17 +42,24 @@ Scene Subject::SceneOf(const interpreter::Moment& moment, const std::string& end
   std::vector<std::string> clauses;
   for (const interpreter::Read& read : moment.reads) {
     std::string clause = fmt::format("reads {}, which is {}", read.place, read.value);
-    if (clauses.size() < kMostReads && std::ranges::find(clauses, clause) == clauses.end()) clauses.push_back(std::move(clause));
+    if (clauses.size() < kMostReads && std::ranges::find(clauses, clause) == clauses.end())
+      clauses.push_back(std::move(clause));
   }
   if (!ending.empty()) clauses.push_back(ending);
-  const std::string loops = Join(moment.loops, ", ", [](const auto& loop) { return fmt::format("{} = {}", loop.first, loop.second); });
+  const std::string loops =
+      Join(moment.loops, ", ", [](const auto& loop) { return fmt::format("{} = {}", loop.first, loop.second); });
   const bool is_sentence = !clauses.empty() && clauses[0].substr(0, clauses[0].find(' ')).ends_with('s');
-  return SceneOf(moment.stmt, loops + (loops.empty() || clauses.empty() ? "" : is_sentence ? " " : ": ") + Join(clauses, "; "));
+  return SceneOf(moment.stmt, loops +
+                                  (loops.empty() || clauses.empty() ? ""
+                                   : is_sentence                    ? " "
+                                                                    : ": ") +
+                                  Join(clauses, "; "));
 }
 
 std::vector<const ir::Function*> EntriesOf(const ir::Module& module) {
   std::unordered_set<const ir::Function*> called;
-  const bool has_private = std::ranges::any_of(module.functions, [](const ir::Function& f) { return f.global_symbol().empty(); });
+  const bool has_private =
+      std::ranges::any_of(module.functions, [](const ir::Function& f) { return f.global_symbol().empty(); });
   for (const ir::Function& function : module.functions) {
     if (!function.body || !has_private || module.functions.size() == 1) continue;
     for (const ir::Function* callee : ir::Inspect(module, function).callees) {

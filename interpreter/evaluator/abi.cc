@@ -17,7 +17,15 @@ constexpr Type kInt64 = Type::Int(64);
 constexpr Type kFloat64 = Type::Float(64);
 
 /// tvm-ffi's type indices.
-enum Tag : uint8_t { kNoneTag = 0, kIntTag = 1, kBoolTag = 2, kFloatTag = 3, kPointerTag = 4, kTensorTag = 7, kStringTag = 8 };
+enum Tag : uint8_t {
+  kNoneTag = 0,
+  kIntTag = 1,
+  kBoolTag = 2,
+  kFloatTag = 3,
+  kPointerTag = 4,
+  kTensorTag = 7,
+  kStringTag = 8
+};
 
 Word NewCells(Machine& machine, int64_t count) {
   return NewScratch(machine, Allocation::Kind::kDescriptor, "the stack", kInt64, __int128{count} * sizeof(Word));
@@ -26,18 +34,26 @@ Word NewCells(Machine& machine, int64_t count) {
 /// Cells that must exist.
 class Cells {
  public:
-  Cells(Machine& machine, Word pointer, int64_t count) : allocation_(machine.memory.Find(pointer)), first_(Memory::OffsetOf(pointer) / 8) {
-    if (count > 0 && (!allocation_ || allocation_->type() != kInt64 || first_ < 0 || count > allocation_->cells() - first_)) {
+  Cells(Machine& machine, Word pointer, int64_t count)
+      : allocation_(machine.memory.Find(pointer)), first_(Memory::OffsetOf(pointer) / 8) {
+    if (count > 0 &&
+        (!allocation_ || allocation_->type() != kInt64 || first_ < 0 || count > allocation_->cells() - first_)) {
       machine.Raise(FaultKind::kOutOfBounds, "passes a pointer that does not lead to a whole struct or shape");
     }
   }
 
   template <typename Position>
-  Cell Get(Position position) const { return allocation_->Get(first_ + static_cast<int64_t>(position)); }
+  Cell Get(Position position) const {
+    return allocation_->Get(first_ + static_cast<int64_t>(position));
+  }
   template <typename Position>
-  Word operator[](Position position) const { return Get(position)[0]; }
+  Word operator[](Position position) const {
+    return Get(position)[0];
+  }
   template <typename Position>
-  void Set(Position position, const Cell& value) const { allocation_->Set(first_ + static_cast<int64_t>(position), value); }
+  void Set(Position position, const Cell& value) const {
+    allocation_->Set(first_ + static_cast<int64_t>(position), value);
+  }
 
  private:
   Allocation* allocation_;
@@ -61,7 +77,8 @@ std::vector<int64_t> ReadArray(Machine& machine, Word pointer, int64_t count) {
 Cell ApplyOnce(Machine& machine, const Operation& op, const Cell& cell) {
   const Machine::Temporary value(machine);
   value->Assign(cell, machine.planes);
-  if (machine.domain->Apply(op, *value, nullptr, nullptr)) machine.Raise(FaultKind::kOverflow, "an argument overflows " + ToString(op.result));
+  if (machine.domain->Apply(op, *value, nullptr, nullptr))
+    machine.Raise(FaultKind::kOverflow, "an argument overflows " + ToString(op.result));
   return value->Get(0);
 }
 
@@ -87,10 +104,13 @@ Word NewTensor(Machine& machine, const Tensor& tensor) {
 std::optional<Tensor> ReadTensor(Machine& machine, Word pointer) {
   using enum StructField;
   const Allocation* allocation = machine.memory.Find(pointer);
-  if (!allocation || allocation->kind != Allocation::Kind::kDescriptor || Memory::OffsetOf(pointer) + kStructBytes > allocation->bytes()) return std::nullopt;
+  if (!allocation || allocation->kind != Allocation::Kind::kDescriptor ||
+      Memory::OffsetOf(pointer) + kStructBytes > allocation->bytes())
+    return std::nullopt;
   const Cells fields(machine, pointer, kStructCells);
   if (IsPoison(fields[kRank]) || !machine.memory.Find(fields[kShape])) return std::nullopt;
-  const Type type{static_cast<ir::TypeCode>(fields[kTypeCode]), static_cast<uint8_t>(fields[kTypeBits]), static_cast<uint16_t>(std::max<Word>(fields[kTypeLanes] & 0xffff, 1))};
+  const Type type{static_cast<ir::TypeCode>(fields[kTypeCode]), static_cast<uint8_t>(fields[kTypeBits]),
+                  static_cast<uint16_t>(std::max<Word>(fields[kTypeLanes] & 0xffff, 1))};
   return Tensor{fields[kData], type, ReadArray(machine, fields[kShape], fields[kRank]),
                 ReadArray(machine, fields[kStrides], fields[kStrides] == 0 ? 0 : fields[kRank]),
                 fields[kByteOffset] / type.lanes / type.element_bytes()};
@@ -153,7 +173,9 @@ Actual Unpack(Machine& machine, Word values, int64_t position) {
 IndexNode* Compiler::CompileString(const std::string& text) {
   return NewIndex([text](Machine& machine, Index& value) {
     Word& pointer = machine.strings[text];
-    if (pointer == 0) pointer = machine.memory.Add(std::make_unique<Allocation>(Allocation::Kind::kString, text, Type::UInt(8), 0, 1, 1));
+    if (pointer == 0)
+      pointer =
+          machine.memory.Add(std::make_unique<Allocation>(Allocation::Kind::kString, text, Type::UInt(8), 0, 1, 1));
     value.Set(pointer);
   });
 }
@@ -178,25 +200,32 @@ Operand Compiler::CompileStructAccess(const ir::Expr& expr) {
   const std::vector<ir::Expr>& in = expr->operands;
   const int64_t number = *ir::AsInt(in[2]);
   const bool is_element = number == static_cast<int64_t>(StructField::kArrayElement);
-  if (number < 0 || (number >= kStructCells && !is_element)) throw Unsupported(fmt::format("the struct field {}", number));
+  if (number < 0 || (number >= kStructCells && !is_element))
+    throw Unsupported(fmt::format("the struct field {}", number));
   const ir::Expr row = ir::Cast(kInt64, in[1]);
-  const ir::Expr cell = is_element ? row : ir::Binary(kAdd, ir::Binary(kMul, row, ir::Constant(kInt64, kStructCells)), ir::Constant(kInt64, number));
+  const ir::Expr cell = is_element ? row
+                                   : ir::Binary(kAdd, ir::Binary(kMul, row, ir::Constant(kInt64, kStructCells)),
+                                                ir::Constant(kInt64, number));
   const ir::Access access{ir::NewBuffer({"struct", kInt64, {ir::Constant(kInt64, 0)}, {}, nullptr}), {cell}};
   const Scope scope(bindings_);
   std::vector<StmtNode*> no_setup;
   DefineView(access.buffer, CompileIndex(in[0]), OriginOf(in[0]), 0, no_setup);
-  const auto reinterpret = [](Type type, const ir::Expr& value) { return ir::Call(type, Builtin::kReinterpret, {value}); };
+  const auto reinterpret = [](Type type, const ir::Expr& value) {
+    return ir::Call(type, Builtin::kReinterpret, {value});
+  };
   if (in.size() == 4) {
     RequireOrder();
     const Type type = in[3]->type;
     DataNode* value = CompileData(Keep(type.is_float() ? reinterpret(kInt64, ir::Cast(kFloat64, in[3])) : in[3]));
-    return {NewIndex([value, location = CompileLocation(access, ir::AccessUse::kStore)](Machine& machine, Index& /*status*/) {
-      const Machine::Temporary stored(machine);
-      value->Evaluate(machine, *stored);
-      location->Store(machine, *stored);
-    })};
+    return {NewIndex(
+        [value, location = CompileLocation(access, ir::AccessUse::kStore)](Machine& machine, Index& /*status*/) {
+          const Machine::Temporary stored(machine);
+          value->Evaluate(machine, *stored);
+          location->Store(machine, *stored);
+        })};
   }
-  if (number == static_cast<int64_t>(StructField::kAddress)) return {CompileAddress(Keep(ir::AddressOf(access))->As<ir::AccessNode>()->access)};
+  if (number == static_cast<int64_t>(StructField::kAddress))
+    return {CompileAddress(Keep(ir::AddressOf(access))->As<ir::AccessNode>()->access)};
   const ir::Expr load = ir::Load(access);
   if (expr->type.is_float()) return Compile(Keep(ir::Cast(expr->type, reinterpret(kFloat64, load))));
   return {CompileIndex(Keep(expr->type.is_handle() ? load : ir::Cast(expr->type, load)), "a struct's field")};
@@ -209,17 +238,20 @@ Operand Compiler::CompileAbi(const ir::Expr& expr) {
   RequireOrder();
   ++allocations_;
   if (builtin == Builtin::kStackAlloca) {
-    const int64_t cells = std::clamp<int64_t>(*ir::AsInt(in[1]), 0, INT32_MAX) * (in[0]->As<ir::StringImmNode>()->value == "shape" ? 1 : kStructCells);
+    const int64_t cells = std::clamp<int64_t>(*ir::AsInt(in[1]), 0, INT32_MAX) *
+                          (in[0]->As<ir::StringImmNode>()->value == "shape" ? 1 : kStructCells);
     return {NewIndex([cells](Machine& machine, Index& value) { value.Set(NewCells(machine, cells)); })};
   }
   std::vector<IndexNode*> nodes;
   // The fifth argument of tvm_stack_make_array is there only for its type.
-  for (size_t i = 0; i < in.size(); ++i) nodes.push_back(builtin == Builtin::kStackMakeArray && i == 4 ? Constant(0) : CompileIndex(in[i]));
+  for (size_t i = 0; i < in.size(); ++i)
+    nodes.push_back(builtin == Builtin::kStackMakeArray && i == 4 ? Constant(0) : CompileIndex(in[i]));
   return {NewIndex([nodes, builtin, &in](Machine& machine, Index& value) {
     std::vector<int64_t> x;
     for (IndexNode* node : nodes) x.push_back(node->Get(machine).base);
     if (builtin == Builtin::kStackMakeShape) return value.Set(NewArray(machine, x));
-    value.Set(NewTensor(machine, {x[0], in[4]->type, ReadArray(machine, x[1], x[3]), ReadArray(machine, x[2], x[2] == 0 ? 0 : x[3]), x[5]}));
+    value.Set(NewTensor(machine, {x[0], in[4]->type, ReadArray(machine, x[1], x[3]),
+                                  ReadArray(machine, x[2], x[2] == 0 ? 0 : x[3]), x[5]}));
   })};
 }
 

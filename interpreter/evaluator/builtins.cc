@@ -12,8 +12,10 @@ Operand Compiler::CompileBuiltin(const ir::Expr& expr) {
   if (program_.module.FindCallee(call)) return CompileCall(expr);
   if (ir::Expr definition = Unfold(expr)) return Compile(Keep(std::move(definition)));
   const auto move = [&](size_t pointer, size_t distance, Word unit) -> Operand {
-    return {NewIndex([from = CompileIndex(in[pointer]), by = CompileIndex(in[distance]), unit](Machine& machine, Index& value) {
-      value = MovePointer(machine, from->Get(machine), Calculate(machine, ir::ExprKind::kMul, by->Get(machine), {unit}));
+    return {NewIndex([from = CompileIndex(in[pointer]), by = CompileIndex(in[distance]), unit](Machine& machine,
+                                                                                               Index& value) {
+      value =
+          MovePointer(machine, from->Get(machine), Calculate(machine, ir::ExprKind::kMul, by->Get(machine), {unit}));
     })};
   };
   switch (call.builtin) {
@@ -27,15 +29,19 @@ Operand Compiler::CompileBuiltin(const ir::Expr& expr) {
         const Machine::Temporary test(machine);
         holds->Evaluate(machine, *test);
         NoteDoubt(machine, *test, lanes);
-        const Index broken = Both(machine.MaskFor(lanes), LanesWhere(machine, *test, [](const Cell& cell) { return cell[0] == 0; }));
+        const Index broken =
+            Both(machine.MaskFor(lanes), LanesWhere(machine, *test, [](const Cell& cell) { return cell[0] == 0; }));
         if (!broken.Is(0)) machine.Raise(FaultKind::kAssertion, "an assumption does not hold", Lane::FirstOf(broken));
         value.Set(1);
       })};
     case kThrowLastError:
-      return {NewIndex([](Machine& machine, Index& /*value*/) { machine.RaiseError("it raises an error", Lane::FirstOf(machine.mask)); })};
+      return {NewIndex([](Machine& machine, Index& /*value*/) {
+        machine.RaiseError("it raises an error", Lane::FirstOf(machine.mask));
+      })};
     case kReinterpret:
       if (!expr->type.is_handle() && !in[0]->type.is_handle()) break;
-      if (expr->type.is_float() || in[0]->type.is_float()) throw Unsupported("reinterpret between a pointer and a float");
+      if (expr->type.is_float() || in[0]->type.is_float())
+        throw Unsupported("reinterpret between a pointer and a float");
       if (expr->type.is_handle()) return {CompileIndex(in[0])};
       return {NewIndex([pointer = CompileIndex(in[0])](Machine& machine, Index& value) {
         value = pointer->Get(machine);
@@ -53,7 +59,8 @@ Operand Compiler::CompileBuiltin(const ir::Expr& expr) {
         value.Set(NewScratch(machine, Allocation::Kind::kWorkspace, "a workspace", ir::Type::UInt(8), size));
       })};
     case kFreeWorkspace:
-      return {NewIndex([pointer = CompileIndex(in[2]), depth = plans_.size(), origin = OriginOf(in[2])](Machine& machine, Index& value) {
+      return {NewIndex([pointer = CompileIndex(in[2]), depth = plans_.size(), origin = OriginOf(in[2])](
+                           Machine& machine, Index& value) {
         if (origin.depth < depth && !machine.speculations.empty()) machine.GiveUpLanes("");
         const Word workspace = Uniform(machine, pointer->Get(machine), "a workspace");
         const Allocation* allocation = machine.memory.Find(workspace);

@@ -29,7 +29,8 @@ std::vector<ExternalArgument> EvaluateArguments(Machine& machine, const std::vec
   const Machine::Temporary value(machine);
   for (const ArgumentNode& node : nodes) {
     node.value->Evaluate(machine, *value);
-    for (int lane = 0; lane < node.type.lanes; ++lane) arguments.push_back({{node.type.element(), value->At(lane, node.type.lanes)}});
+    for (int lane = 0; lane < node.type.lanes; ++lane)
+      arguments.push_back({{node.type.element(), value->At(lane, node.type.lanes)}});
     if (!node.extent) continue;
     arguments.back().declared = node.declared;
     arguments.back().declared->bytes *= std::clamp<Word>(node.extent->Get(machine).base, 0, Memory::kMaxBytes);
@@ -43,7 +44,8 @@ struct ScalarParameter : DataNode {
 };
 
 /// Sets the variables that a buffer parameter's layout defines. A null entry is not such a variable.
-void BindLayout(Machine& machine, const ir::BufferNode& buffer, const std::vector<IndexNode*>& vars, const std::optional<Tensor>& tensor) {
+void BindLayout(Machine& machine, const ir::BufferNode& buffer, const std::vector<IndexNode*>& vars,
+                const std::optional<Tensor>& tensor) {
   const size_t rank = buffer.shape.size();
   if (!tensor || tensor->shape.size() != rank) {
     if (std::any_of(vars.begin(), vars.end() - 1, [](const IndexNode* var) { return var != nullptr; })) {
@@ -54,7 +56,8 @@ void BindLayout(Machine& machine, const ir::BufferNode& buffer, const std::vecto
   }
   std::vector<int64_t> values = tensor->shape;
   if (!buffer.strides.empty()) {
-    for (const int64_t stride : Argument{.shape = tensor->shape, .strides = tensor->strides}.Strides()) values.push_back(stride);
+    for (const int64_t stride : Argument{.shape = tensor->shape, .strides = tensor->strides}.Strides())
+      values.push_back(stride);
   }
   values.push_back(tensor->elem_offset);
   for (size_t i = 0; i < vars.size(); ++i) {
@@ -79,7 +82,8 @@ void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtN
         real->value = value;
         return;
       }
-      if (IsPoison(value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value for " + var->name);
+      if (IsPoison(value[0]))
+        machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value for " + var->name);
       machine.outcome.is_doubtful |= machine.domain->IsDoubtful(value);
       whole->value.Set(value[0]);
     };
@@ -93,7 +97,8 @@ void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtN
       vars.push_back(part->kind == ir::ExprKind::kVar && !bindings_.Find(part.get()) ? New<IndexNode>() : nullptr);
       if (vars.back()) bindings_.Define(part.get(), {{vars.back()}});
     }
-    routine_.parameters[i] = [buffer, vars, pointer = pointers[i] = New<IndexNode>()](Machine& machine, const Actual& actual) {
+    routine_.parameters[i] = [buffer, vars, pointer = pointers[i] = New<IndexNode>()](Machine& machine,
+                                                                                      const Actual& actual) {
       const Word given = ConvertActual(machine, Type::Handle(), actual).value[0];
       const std::optional<Tensor> tensor = ReadTensor(machine, given);
       pointer->value.Set(tensor ? tensor->data : given);
@@ -105,7 +110,8 @@ void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtN
   }
 }
 
-Compiler::Compiler(Program& program, const ir::Function& function, Routine& routine) : program_(program), routine_(routine) {
+Compiler::Compiler(Program& program, const ir::Function& function, Routine& routine)
+    : program_(program), routine_(routine) {
   if (!function.body) throw Unsupported(function.unsupported);
   std::vector<StmtNode*> setup;
   CompileParameters(function, setup);
@@ -119,7 +125,8 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
   for (LoopPlan* plan : plans_) plan->has_unknown_stores = true;
   const ir::Function* callee = program_.module.FindCallee(call);
   const std::string& name = call.builtin == Builtin::kFunction ? call.callee : in[0]->As<ir::StringImmNode>()->value;
-  if (!callee && call.type.is_handle()) throw Unsupported("the external function " + name + ", which returns a pointer");
+  if (!callee && call.type.is_handle())
+    throw Unsupported("the external function " + name + ", which returns a pointer");
   const bool is_lowered = call.builtin == Builtin::kCallPackedLowered || call.builtin == Builtin::kCallCPackedLowered;
   IndexNode* stack = is_lowered ? CompileIndex(in[1]) : nullptr;
   std::vector<ArgumentNode> nodes;
@@ -132,22 +139,25 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
       node.declared = {type.element(), int64_t{type.lanes} * type.element_bytes(), (mode & 1) != 0, (mode & 2) != 0};
     }
   }
-  const Operand result{.data = NewData([&call, &name, callee, stack, nodes](Machine& machine, Data& out) {
-    if (machine.width > 1) machine.GiveUpLanes("a call to " + name + " from a thread");
-    std::vector<ExternalArgument> arguments = EvaluateArguments(machine, nodes);
-    for (int64_t i = stack ? *ir::AsInt(call.operands[2]) : 0; stack && i < *ir::AsInt(call.operands[3]); ++i) {
-      arguments.push_back({Unpack(machine, stack->Get(machine).base, i)});
-    }
-    if (!callee) return out.Assign(CallExternal(machine, name, arguments, call.type.element()), machine.planes);
-    std::vector<Actual> actuals;
-    for (const ExternalArgument& argument : arguments) actuals.push_back(argument.actual);
-    // MakePackedAPI ends the arguments of a cpacked call with a null handle.
-    const bool is_cpacked = call.builtin == Builtin::kCallCPacked || call.builtin == Builtin::kCallCPackedLowered;
-    if (is_cpacked && !actuals.empty() && actuals.back().value[0] == 0 && (actuals.back().type.is_handle() || actuals.back().type.is_void())) actuals.pop_back();
-    machine.CommitToDoubt();
-    const Actual returned = machine.program.Call(machine, *callee, std::move(actuals));
-    out.Assign(ConvertActual(machine, call.type.element(), returned).value, machine.planes);
-  })};
+  const Operand result{
+      .data = NewData([&call, &name, callee, stack, nodes](Machine& machine, Data& out) {
+        if (machine.width > 1) machine.GiveUpLanes("a call to " + name + " from a thread");
+        std::vector<ExternalArgument> arguments = EvaluateArguments(machine, nodes);
+        for (int64_t i = stack ? *ir::AsInt(call.operands[2]) : 0; stack && i < *ir::AsInt(call.operands[3]); ++i) {
+          arguments.push_back({Unpack(machine, stack->Get(machine).base, i)});
+        }
+        if (!callee) return out.Assign(CallExternal(machine, name, arguments, call.type.element()), machine.planes);
+        std::vector<Actual> actuals;
+        for (const ExternalArgument& argument : arguments) actuals.push_back(argument.actual);
+        // MakePackedAPI ends the arguments of a cpacked call with a null handle.
+        const bool is_cpacked = call.builtin == Builtin::kCallCPacked || call.builtin == Builtin::kCallCPackedLowered;
+        if (is_cpacked && !actuals.empty() && actuals.back().value[0] == 0 &&
+            (actuals.back().type.is_handle() || actuals.back().type.is_void()))
+          actuals.pop_back();
+        machine.CommitToDoubt();
+        const Actual returned = machine.program.Call(machine, *callee, std::move(actuals));
+        out.Assign(ConvertActual(machine, call.type.element(), returned).value, machine.planes);
+      })};
   return call.type.is_handle() ? Operand{AsIndex(result, 1, "an address")} : result;
 }
 
@@ -157,27 +167,32 @@ Operand Compiler::CompileUninterpreted(const ir::Expr& expr) {
   for (size_t i = 1; i < expr->operands.size(); ++i) {
     const Type type = expr->operands[i]->type;
     // What such a function reads through a pointer is traced like any other call.
-    if (type.is_handle() || expr->type.is_handle() || (!type.is_scalar() && type.lanes != expr->type.lanes)) return CompileCall(expr);
+    if (type.is_handle() || expr->type.is_handle() || (!type.is_scalar() && type.lanes != expr->type.lanes))
+      return CompileCall(expr);
   }
   for (size_t i = 1; i < expr->operands.size(); ++i) nodes.push_back(CompileData(expr->operands[i]));
-  return {.data = NewData([nodes, type = expr->type.element(), seed = std::hash<std::string>()(name), &name](Machine& machine, Data& out) {
-    machine.outcome.uninterpreted.insert(name);
-    out.Assign({static_cast<Word>(Mix(seed, machine.inputs->seed))}, machine.planes);
-    const Machine::Temporary argument(machine);
-    for (DataNode* node : nodes) {
-      node->Evaluate(machine, *argument);
-      out.SpreadTo(std::max(out.size(), argument->size()));
-      for (int i = 0; i < out.size(); ++i) {
-        const Cell given = argument->At(i, out.size());
-        Cell cell = out.Get(i);
-        // The two zeros count as one.
-        if (!IsPoison(cell[0])) cell[0] = IsPoison(given[0]) ? given[0] : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN ? 0 : given[0]));
-        if (machine.domain->IsDoubtful(given)) machine.domain->Doubt(cell);
-        out.Set(i, cell);
-      }
-    }
-    std::transform(out.plane(), out.plane() + out.size(), out.plane(), [&](Word hash) { return IsPoison(hash) ? hash : Arbitrary(type, hash); });
-  })};
+  return {.data = NewData([nodes, type = expr->type.element(), seed = std::hash<std::string>()(name), &name](
+                              Machine& machine, Data& out) {
+            machine.outcome.uninterpreted.insert(name);
+            out.Assign({static_cast<Word>(Mix(seed, machine.inputs->seed))}, machine.planes);
+            const Machine::Temporary argument(machine);
+            for (DataNode* node : nodes) {
+              node->Evaluate(machine, *argument);
+              out.SpreadTo(std::max(out.size(), argument->size()));
+              for (int i = 0; i < out.size(); ++i) {
+                const Cell given = argument->At(i, out.size());
+                Cell cell = out.Get(i);
+                // The two zeros count as one.
+                if (!IsPoison(cell[0]))
+                  cell[0] = IsPoison(given[0]) ? given[0]
+                                               : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN ? 0 : given[0]));
+                if (machine.domain->IsDoubtful(given)) machine.domain->Doubt(cell);
+                out.Set(i, cell);
+              }
+            }
+            std::transform(out.plane(), out.plane() + out.size(), out.plane(),
+                           [&](Word hash) { return IsPoison(hash) ? hash : Arbitrary(type, hash); });
+          })};
 }
 
 Routine& Program::RoutineOf(const ir::Function& function, int depth) {
@@ -202,10 +217,12 @@ void Program::Plan(int max_lanes) {
 }
 
 Actual Program::Invoke(Machine& machine, const ir::Function& function, const std::vector<Actual>& arguments) {
-  if (machine.call_depth == kMaxCallDepth) throw LimitReached(fmt::format("its calls nest deeper than the limit of {}", kMaxCallDepth));
+  if (machine.call_depth == kMaxCallDepth)
+    throw LimitReached(fmt::format("its calls nest deeper than the limit of {}", kMaxCallDepth));
   Routine& routine = RoutineOf(function, machine.call_depth);
   if (arguments.size() != routine.parameters.size()) {
-    machine.Raise(FaultKind::kIllFormed, fmt::format("{} takes {} arguments, not {}", function.name, routine.parameters.size(), arguments.size()));
+    machine.Raise(FaultKind::kIllFormed, fmt::format("{} takes {} arguments, not {}", function.name,
+                                                     routine.parameters.size(), arguments.size()));
   }
   for (size_t i = 0; i < arguments.size(); ++i) routine.parameters[i](machine, arguments[i]);
   const ir::StmtNode* caller = machine.stmt;
@@ -225,8 +242,12 @@ Actual Program::Call(Machine& machine, const ir::Function& function, std::vector
   const size_t scope = machine.memory.OpenScope();
   const Word values = Pack(machine, arguments);
   const int64_t count = std::ssize(arguments);
-  arguments = {{Type::Handle(), {0}}, {Type::Handle(), {values}}, {Type::Int(32), {count}}, {Type::Handle(), {values + count * kStructBytes}}};
-  if (Invoke(machine, function, arguments).value[0] != 0) machine.RaiseError(function.name + " returns an error status");
+  arguments = {{Type::Handle(), {0}},
+               {Type::Handle(), {values}},
+               {Type::Int(32), {count}},
+               {Type::Handle(), {values + count * kStructBytes}}};
+  if (Invoke(machine, function, arguments).value[0] != 0)
+    machine.RaiseError(function.name + " returns an error status");
   const Actual result = Unpack(machine, values, count);
   machine.memory.CloseScope(scope);
   return result;

@@ -46,7 +46,8 @@ struct Choice {
     const Index& test = condition.index->Get(machine);
     std::array<Index, 2> sides{Index{0}, Index{1}};
     if (when_true.index) Side(machine, is_eager, lanes, test, [&] { sides[1] = when_true.index->Get(machine); });
-    if (when_false.index) Side(machine, is_eager, lanes, Without({1}, test), [&] { sides[0] = when_false.index->Get(machine); });
+    if (when_false.index)
+      Side(machine, is_eager, lanes, Without({1}, test), [&] { sides[0] = when_false.index->Get(machine); });
     value = Choose(test, sides[1], sides[0]);
   }
 };
@@ -78,7 +79,9 @@ struct DataChoice : Choice {
       NoteDoubt(machine, out, lanes);
       // After a poisoned condition a Select needs neither side, but the other side of And or Or may still settle it.
       const auto lanes_with = [&](Word wanted) {
-        return LanesWhere(machine, out, [&](const Cell& cell) { return cell[0] == wanted || (op.kind != kSelect && IsPoison(cell[0])); });
+        return LanesWhere(machine, out, [&](const Cell& cell) {
+          return cell[0] == wanted || (op.kind != kSelect && IsPoison(cell[0]));
+        });
       };
       is_true = out.may_be_poison ? lanes_with(1) : FromWords(out.plane(), out.size());
       is_false = out.may_be_poison ? lanes_with(0) : Without({1}, is_true);
@@ -99,12 +102,14 @@ Operand Compiler::CompileChoice(const ir::Expr& expr) {
   Choice choice{expr->kind != kCall && !has_effects, expr->type.lanes, Compile(in[0]), {}, {}};
   if (expr->kind != kOr) choice.when_true = Compile(in[1]);
   if (expr->kind != kAnd) choice.when_false = Compile(in.back());
-  if (expr->type.is_handle() || has_effects) choice.condition = {AsIndex(choice.condition, in[0]->type.lanes, "a condition")};
+  if (expr->type.is_handle() || has_effects)
+    choice.condition = {AsIndex(choice.condition, in[0]->type.lanes, "a condition")};
   if (!choice.condition.data && !choice.when_true.data && !choice.when_false.data) return {NewIndex(choice)};
   for (Operand* side : {&choice.when_true, &choice.when_false}) {
     if (side->index) *side = {.data = AsData(*side)};
   }
-  return {.data = NewData(DataChoice{choice, is_logic ? Operation::Binary(expr->kind, expr->type) : Operation::Select(expr->type), *expr})};
+  return {.data = NewData(DataChoice{
+              choice, is_logic ? Operation::Binary(expr->kind, expr->type) : Operation::Select(expr->type), *expr})};
 }
 
 }  // namespace tircheck::interpreter

@@ -130,7 +130,8 @@ class Compiler {
   void Allocate(const ir::Buffer& buffer, std::vector<StmtNode*>& setup);
   void Declare(const ir::Buffer& buffer, const ir::Expr& data, std::vector<StmtNode*>& setup);
   void Match(const ir::MatchBuffer& match, std::vector<StmtNode*>& setup);
-  void DefineView(const ir::Buffer& buffer, IndexNode* pointer, Origin origin, LoopSet loops, std::vector<StmtNode*>& setup);
+  void DefineView(const ir::Buffer& buffer, IndexNode* pointer, Origin origin, LoopSet loops,
+                  std::vector<StmtNode*>& setup);
   /// A variable that `setup` sets to the value.
   IndexNode* Hold(IndexNode* value, std::vector<StmtNode*>& setup);
 

@@ -14,7 +14,8 @@ using enum ir::ExprKind;
 
 class IndexOperation : public ComputedIndex {
  public:
-  IndexOperation(const Operation& op, const ir::ExprNode& source, IndexNode* a, IndexNode* b) : op_(op), source_(source), a_(a), b_(b) {}
+  IndexOperation(const Operation& op, const ir::ExprNode& source, IndexNode* a, IndexNode* b)
+      : op_(op), source_(source), a_(a), b_(b) {}
 
  protected:
   void Compute(Machine& machine) override {
@@ -76,7 +77,8 @@ struct Kept : Node {
 void ReadRegister(const Machine& machine, const Register& held, int lanes, Data& out) {
   if (held.width == machine.width || held.data.size() <= held.width) return out.Assign(held.data);
   out.Reset(machine.width * lanes, machine.planes);
-  for (int i = 0; i < out.size(); ++i) out.Set(i, held.data.Get(i / lanes / (machine.width / held.width) * lanes + i % lanes));
+  for (int i = 0; i < out.size(); ++i)
+    out.Set(i, held.data.Get(i / lanes / (machine.width / held.width) * lanes + i % lanes));
 }
 
 }  // namespace
@@ -100,18 +102,24 @@ IndexNode* Compiler::AsIndex(Operand operand, int vector_lanes, const char* use)
     data->Evaluate(machine, *values);
     NoteDoubt(machine, *values, vector_lanes);
     if (values->may_be_poison) {
-      const Index lanes = Both(machine.MaskFor(vector_lanes), LanesWhere(machine, *values, [](const Cell& cell) { return IsPoison(cell[0]); }));
-      if (!lanes.Is(0)) machine.Raise(FaultKind::kUninitialized, fmt::format("uses an uninitialised value in {}", use), Lane::FirstOf(lanes));
+      const Index lanes = Both(machine.MaskFor(vector_lanes),
+                               LanesWhere(machine, *values, [](const Cell& cell) { return IsPoison(cell[0]); }));
+      if (!lanes.Is(0))
+        machine.Raise(FaultKind::kUninitialized, fmt::format("uses an uninitialised value in {}", use),
+                      Lane::FirstOf(lanes));
       std::replace_if(values->plane(), values->plane() + values->size(), IsPoison, 0);
     }
     value = FromWords(values->plane(), values->size());
   });
 }
 
-IndexNode* Compiler::CompileIndex(const ir::Expr& expr, const char* use) { return AsIndex(Compile(expr), expr->type.lanes, use); }
+IndexNode* Compiler::CompileIndex(const ir::Expr& expr, const char* use) {
+  return AsIndex(Compile(expr), expr->type.lanes, use);
+}
 
 IndexNode* Compiler::CompileCondition(const ir::Expr& expr) {
-  return CompileIndex(expr->type.is_bool() ? expr : Keep(ir::Cast(ir::Type::Bool().WithLanes(expr->type.lanes), expr)), "a condition");
+  return CompileIndex(expr->type.is_bool() ? expr : Keep(ir::Cast(ir::Type::Bool().WithLanes(expr->type.lanes), expr)),
+                      "a condition");
 }
 
 Operand Compiler::CompileOperation(const Operation& op, const ir::Expr& expr, size_t first) {
@@ -124,21 +132,23 @@ Operand Compiler::CompileOperation(const Operation& op, const ir::Expr& expr, si
   }
   if (is_index && !ir::IsBinary(op.kind)) return {New<IndexOperation>(op, *expr, in[0].index, Constant(0))};
   if (is_index) {
-    return {WithBinaryKind(op.kind, [&](auto kind) -> IndexNode* { return New<IndexBinary<decltype(kind)::value>>(op, *expr, in[0].index, in[1].index); })};
+    return {WithBinaryKind(op.kind, [&](auto kind) -> IndexNode* {
+      return New<IndexBinary<decltype(kind)::value>>(op, *expr, in[0].index, in[1].index);
+    })};
   }
   DataNode* a = AsData(in[0]);
   DataNode* b = count > 1 ? AsData(in[1]) : nullptr;
   DataNode* c = count > 2 ? AsData(in[2]) : nullptr;
   return {.data = NewData([op, &source = *expr, a, b, c](Machine& machine, Data& out) {
-    a->Evaluate(machine, out);
-    if (!b) return Apply(machine, op, source, out);
-    const Machine::Temporary second(machine);
-    b->Evaluate(machine, *second);
-    if (!c) return Apply(machine, op, source, out, &*second);
-    const Machine::Temporary third(machine);
-    c->Evaluate(machine, *third);
-    Apply(machine, op, source, out, &*second, &*third);
-  })};
+            a->Evaluate(machine, out);
+            if (!b) return Apply(machine, op, source, out);
+            const Machine::Temporary second(machine);
+            b->Evaluate(machine, *second);
+            if (!c) return Apply(machine, op, source, out, &*second);
+            const Machine::Temporary third(machine);
+            c->Evaluate(machine, *third);
+            Apply(machine, op, source, out, &*second, &*third);
+          })};
 }
 
 StmtNode* Compiler::Define(const ir::Var& var, const ir::Expr& value) {
@@ -157,8 +167,12 @@ StmtNode* Compiler::Define(const ir::Var& var, const ir::Expr& value) {
       if (index) held->index = index->Get(machine);
       return Flow::kNext;
     }));
-    if (data) binding.value.data = NewData([held, lanes](Machine& machine, Data& out) { ReadRegister(machine, *held, lanes, out); });
-    if (index) binding.value.index = NewIndex([held, lanes](Machine& machine, Index& out) { out = Relay(held->index, lanes, held->width, machine.width); });
+    if (data)
+      binding.value.data =
+          NewData([held, lanes](Machine& machine, Data& out) { ReadRegister(machine, *held, lanes, out); });
+    if (index)
+      binding.value.index = NewIndex(
+          [held, lanes](Machine& machine, Index& out) { out = Relay(held->index, lanes, held->width, machine.width); });
   }
   if (var->type.is_handle()) {
     binding.origin = OriginOf(value);
@@ -187,10 +201,11 @@ Operand Compiler::CompileRamp(const ir::Expr& expr) {
   const ir::Type whole = ir::Type::Int(64).WithLanes(lanes);
   const ir::Var steps = ir::NewVar("lane", whole);
   const Scope scope(bindings_);
-  bindings_.Define(steps.get(), {{NewIndex([lanes](Machine& machine, Index& value) { value = Iota(machine.width, lanes); })}});
-  const ir::Expr distance = ir::AsInt(expr->operands[1]) == 1
-                                ? ir::Cast(expr->type, steps)
-                                : ir::Binary(kMul, ir::Cast(expr->type, steps), ir::Broadcast(expr->operands[1], lanes));
+  bindings_.Define(steps.get(),
+                   {{NewIndex([lanes](Machine& machine, Index& value) { value = Iota(machine.width, lanes); })}});
+  const ir::Expr distance = ir::AsInt(expr->operands[1]) == 1 ? ir::Cast(expr->type, steps)
+                                                              : ir::Binary(kMul, ir::Cast(expr->type, steps),
+                                                                           ir::Broadcast(expr->operands[1], lanes));
   return Compile(Keep(ir::Binary(kAdd, ir::Broadcast(expr->operands[0], lanes), distance)));
 }
 
@@ -198,22 +213,23 @@ Operand Compiler::CompileShuffle(const ir::Expr& expr) {
   std::vector<std::pair<DataNode*, int>> vectors;
   for (const ir::Expr& vector : expr->operands) vectors.emplace_back(CompileData(vector), vector->type.lanes);
   return {.data = NewData([vectors, &picks = expr->As<ir::ShuffleNode>()->picks](Machine& machine, Data& out) {
-    const auto count = static_cast<int>(picks.size());
-    const Machine::Temporary source(machine);
-    out.Reset(machine.width * count, machine.planes);
-    int first = 0;
-    for (const auto& [vector, lanes] : vectors) {
-      // Which of its lanes a running lane needs is not tracked, so all of them run.
-      const Machine::Masked whole(machine, machine.MaskFor(1));
-      vector->Evaluate(machine, *source);
-      source->SpreadTo(machine.width * lanes);
-      for (int k = 0; k < count; ++k) {
-        if (picks[k] < first || picks[k] >= first + lanes) continue;
-        for (int lane = 0; lane < machine.width; ++lane) out.Set(lane * count + k, source->Get(lane * lanes + picks[k] - first));
-      }
-      first += lanes;
-    }
-  })};
+            const auto count = static_cast<int>(picks.size());
+            const Machine::Temporary source(machine);
+            out.Reset(machine.width * count, machine.planes);
+            int first = 0;
+            for (const auto& [vector, lanes] : vectors) {
+              // Which of its lanes a running lane needs is not tracked, so all of them run.
+              const Machine::Masked whole(machine, machine.MaskFor(1));
+              vector->Evaluate(machine, *source);
+              source->SpreadTo(machine.width * lanes);
+              for (int k = 0; k < count; ++k) {
+                if (picks[k] < first || picks[k] >= first + lanes) continue;
+                for (int lane = 0; lane < machine.width; ++lane)
+                  out.Set(lane * count + k, source->Get(lane * lanes + picks[k] - first));
+              }
+              first += lanes;
+            }
+          })};
 }
 
 Operand Compiler::CompileLet(const ir::Expr& expr) {
@@ -228,9 +244,9 @@ Operand Compiler::CompileLet(const ir::Expr& expr) {
     })};
   }
   return {.data = NewData([bind, body](Machine& machine, Data& out) {
-    bind->Execute(machine);
-    body.data->Evaluate(machine, out);
-  })};
+            bind->Execute(machine);
+            body.data->Evaluate(machine, out);
+          })};
 }
 
 Operand Compiler::Compile(const ir::Expr& expr) {
@@ -242,15 +258,19 @@ Operand Compiler::Compile(const ir::Expr& expr) {
     case kIntImm:
       return {Constant(Wrap(expr->type, expr->As<ir::IntImmNode>()->value))};
     case kFloatImm:
-      return {.data = NewData([&literal = *expr->As<ir::FloatImmNode>(), plain = FromNumber(expr->type, expr->As<ir::FloatImmNode>()->value)](Machine& machine, Data& out) {
-        out.Assign(machine.planes == 1 ? Cell{plain} : machine.domain->Literal(literal.type, literal.value), machine.planes);
-      })};
+      return {.data = NewData(
+                  [&literal = *expr->As<ir::FloatImmNode>(),
+                   plain = FromNumber(expr->type, expr->As<ir::FloatImmNode>()->value)](Machine& machine, Data& out) {
+                    out.Assign(machine.planes == 1 ? Cell{plain} : machine.domain->Literal(literal.type, literal.value),
+                               machine.planes);
+                  })};
     case kStringImm:
       return {CompileString(expr->As<ir::StringImmNode>()->value)};
     case kVar:
       return CompileVar(expr);
     case kLoad:
-      return {.data = NewData([location = CompileLocation(expr->As<ir::AccessNode>()->access, ir::AccessUse::kLoad)](Machine& machine, Data& out) { location->Load(machine, out); })};
+      return {.data = NewData([location = CompileLocation(expr->As<ir::AccessNode>()->access, ir::AccessUse::kLoad)](
+                                  Machine& machine, Data& out) { location->Load(machine, out); })};
     case kAddressOf:
       return {CompileAddress(expr->As<ir::AccessNode>()->access)};
     case kBufferData:
@@ -267,7 +287,8 @@ Operand Compiler::Compile(const ir::Expr& expr) {
     case kBitwiseNot:
       return Compile(Keep(ir::Binary(kBitwiseXor, in[0], ir::Constant(expr->type, Wrap(expr->type, -1)))));
     case kCast:
-      return expr->type == in[0]->type ? Compile(in[0]) : CompileOperation(Operation::Cast(expr->type, in[0]->type), expr);
+      return expr->type == in[0]->type ? Compile(in[0])
+                                       : CompileOperation(Operation::Cast(expr->type, in[0]->type), expr);
     case kBroadcast:
       return Compile(in[0]);
     case kRamp:

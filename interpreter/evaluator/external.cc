@@ -19,10 +19,16 @@ constexpr int64_t kUnboundedReach = 4096;
 class Window {
  public:
   Window(Machine& machine, Allocation& allocation, int64_t offset, ir::Type type, int64_t bytes)
-      : machine_(machine), allocation_(allocation), offset_(offset), type_(type), size_(type.element_bytes()),
-        count_(offset < 0 ? 0 : std::clamp<int64_t>(allocation.bytes() - offset, 0, std::max<int64_t>(bytes, 0)) / size_) {
+      : machine_(machine),
+        allocation_(allocation),
+        offset_(offset),
+        type_(type),
+        size_(type.element_bytes()),
+        count_(offset < 0 ? 0
+                          : std::clamp<int64_t>(allocation.bytes() - offset, 0, std::max<int64_t>(bytes, 0)) / size_) {
     if (allocation.type() != type) allocation.Retype(type);
-    if (!allocation.punning && (allocation.type() != type || offset % size_ != 0)) allocation.punning = std::make_unique<Punning>(allocation);
+    if (!allocation.punning && (allocation.type() != type || offset % size_ != 0))
+      allocation.punning = std::make_unique<Punning>(allocation);
     machine.outcome.steps += 8 * count_;
     machine.CheckLimits();
   }
@@ -32,7 +38,8 @@ class Window {
 
   Cell Get(int64_t i) const {
     if (i >= count_) return {kUninitialized};
-    return allocation_.punning ? allocation_.punning->Load(*machine_.domain, offset_ + i * size_, type_) : allocation_.Get(offset_ / size_ + i);
+    return allocation_.punning ? allocation_.punning->Load(*machine_.domain, offset_ + i * size_, type_)
+                               : allocation_.Get(offset_ / size_ + i);
   }
 
   void Set(int64_t i, const Cell& cell) const {
@@ -54,14 +61,17 @@ std::string Numbers(const std::vector<int64_t>& numbers) {
 }
 
 /// Fills in `traced` for a pointer. `model` is the same argument in the trace to refine, or null.
-std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& argument, const TracedArgument* model, TracedArgument& traced) {
+std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& argument, const TracedArgument* model,
+                                   TracedArgument& traced) {
   Word pointer = argument.actual.value[0];
   std::optional<Reach> declared = argument.declared;
   if (const auto tensor = ReadTensor(machine, pointer)) {
     const int64_t size = int64_t{tensor->type.lanes} * tensor->type.element_bytes();
     pointer = tensor->data + tensor->elem_offset * size;
-    declared = Reach{.type = tensor->type.element(), .bytes = std::min(Span(tensor->shape, tensor->strides, 0), Memory::kMaxBytes) * size};
-    traced.text = fmt::format("{}[{}]{}", ToString(tensor->type), Numbers(tensor->shape), tensor->strides.empty() ? "" : " with strides " + Numbers(tensor->strides));
+    declared = Reach{.type = tensor->type.element(),
+                     .bytes = std::min(Span(tensor->shape, tensor->strides, 0), Memory::kMaxBytes) * size};
+    traced.text = fmt::format("{}[{}]{}", ToString(tensor->type), Numbers(tensor->shape),
+                              tensor->strides.empty() ? "" : " with strides " + Numbers(tensor->strides));
   }
   Allocation* allocation = machine.memory.Find(pointer);
   traced.kind = TracedArgument::Kind::kText;
@@ -79,7 +89,9 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
   const int64_t rest = allocation->origin() != 0 ? kUnboundedReach : allocation->bytes() - offset;
   Reach& reach = traced.reach;
   const bool follows = model && model->kind == traced.kind;
-  reach = follows ? model->reach : declared ? *declared : Reach{.type = allocation->type(), .bytes = rest, .is_declared = false};
+  reach = follows    ? model->reach
+          : declared ? *declared
+                     : Reach{.type = allocation->type(), .bytes = rest, .is_declared = false};
   if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
   reach.private_bytes = allocation->kind == Allocation::Kind::kParameter ? -1 : rest;
   const Window window(machine, *allocation, offset, reach.type, reach.bytes);
@@ -91,16 +103,20 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
     if (!reach.counted[i]) continue;
     // The two zeros count as one.
     reach.digest = Mix(reach.digest, reach.type.is_float() && cell[0] == INT64_MIN ? 0 : cell[0]);
-    traced.is_doubtful |= machine.domain->IsDoubtful(cell) || (IsPoison(cell[0]) && !reach.is_declared && reach.private_bytes >= 0);
+    traced.is_doubtful |=
+        machine.domain->IsDoubtful(cell) || (IsPoison(cell[0]) && !reach.is_declared && reach.private_bytes >= 0);
   }
   return reach.is_written ? std::optional(window) : std::nullopt;
 }
 
 }  // namespace
 
-Word Arbitrary(ir::Type type, uint64_t hash) { return type.is_void() ? 0 : FromNumber(type, static_cast<double>(hash % 8)); }
+Word Arbitrary(ir::Type type, uint64_t hash) {
+  return type.is_void() ? 0 : FromNumber(type, static_cast<double>(hash % 8));
+}
 
-Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments, ir::Type result) {
+Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments,
+                  ir::Type result) {
   // Choosing a device is not an effect.
   if (name == "__tvm_set_device") return {0};
   machine.CommitToDoubt();
@@ -115,14 +131,16 @@ Cell CallExternal(Machine& machine, const std::string& name, const std::vector<E
     if (IsPoison(actual.value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value to " + name);
     TracedArgument& traced = call.arguments.emplace_back();
     if (actual.type.is_handle() || actual.type.is_void()) {
-      written.push_back(TracePointer(machine, arguments[i], model && i < model->arguments.size() ? &model->arguments[i] : nullptr, traced));
+      written.push_back(TracePointer(machine, arguments[i],
+                                     model && i < model->arguments.size() ? &model->arguments[i] : nullptr, traced));
     } else {
       traced = {.type = actual.type, .value = actual.value};
     }
   }
   const uint64_t place = Mix(machine.inputs->seed, trace.size());
   for (size_t i = 0; i < written.size(); ++i) {
-    for (int64_t k = 0; written[i] && k < written[i]->count(); ++k) written[i]->Set(k, {Arbitrary(written[i]->type(), Mix(place, i, k))});
+    for (int64_t k = 0; written[i] && k < written[i]->count(); ++k)
+      written[i]->Set(k, {Arbitrary(written[i]->type(), Mix(place, i, k))});
   }
   trace.push_back(std::move(call));
   machine.outcome.steps += 500;

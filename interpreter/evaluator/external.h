@@ -12,7 +12,8 @@ struct ExternalArgument {
   std::optional<Reach> declared = {};
 };
 
-Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments, ir::Type result);
+Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments,
+                  ir::Type result);
 
 /// A small value that stands for whatever an unknown function gives.
 Word Arbitrary(ir::Type type, uint64_t hash);

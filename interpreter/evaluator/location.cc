@@ -36,7 +36,8 @@ Location::Location(const ir::Access& access, View view, std::vector<IndexNode*> 
 }
 
 std::string Location::Place(Lane lane) const {
-  const std::string indices = Join(indices_, ", ", [&](const IndexNode* index) { return std::to_string(lane.Of(index->value)); });
+  const std::string indices =
+      Join(indices_, ", ", [&](const IndexNode* index) { return std::to_string(lane.Of(index->value)); });
   return fmt::format("{}[{}]", buffer_->name, indices_.empty() ? "()" : indices);
 }
 
@@ -46,10 +47,11 @@ void Location::CheckBounds(Machine& machine, const Index& at, int unit, int leng
   Lane lane{0, std::max(at.size(), mask_.size())};
   while (lane.Of(mask_) == 0 || (lane.Of(at) >= 0 && lane.Of(at) <= last)) ++lane.number;
   if (allocation_->origin() != 0) throw LimitReached("it indexes a bare pointer beyond the limit of 2^37 cells");
-  machine.Raise(FaultKind::kOutOfBounds,
-                fmt::format("{} {}: {} {} of {}, which has {}", is_store_ ? "writes" : "reads", Place(lane), unit == type_.element_bytes() ? "cell" : "byte",
-                            lane.Of(at), allocation_->name, last + length),
-                lane);
+  machine.Raise(
+      FaultKind::kOutOfBounds,
+      fmt::format("{} {}: {} {} of {}, which has {}", is_store_ ? "writes" : "reads", Place(lane),
+                  unit == type_.element_bytes() ? "cell" : "byte", lane.Of(at), allocation_->name, last + length),
+      lane);
 }
 
 bool Location::Locate(Machine& machine, bool is_store) {
@@ -67,7 +69,8 @@ bool Location::Locate(Machine& machine, bool is_store) {
   const int size = type_.element_bytes();
   const int64_t offset = Memory::OffsetOf(pointer.base);
   is_punned_ = false;
-  if (pointer.pattern || !allocation_ || allocation_->type() != type_ || allocation_->punning || (offset & (size - 1)) != 0) {
+  if (pointer.pattern || !allocation_ || allocation_->type() != type_ || allocation_->punning ||
+      (offset & (size - 1)) != 0) {
     LocateSlowly(machine, Confine(pointer, mask_));
     return true;
   }
@@ -85,10 +88,13 @@ void Location::LocateSlowly(Machine& machine, const Index& pointer) {
   allocation_ = machine.memory.Find(pointer.base);
   if (!allocation_) {
     const Lane lane = Lane::FirstOf(mask_);
-    machine.Raise(FaultKind::kOutOfBounds, fmt::format("accesses {} through a pointer that is null or no longer valid", Place(lane)), lane);
+    machine.Raise(FaultKind::kOutOfBounds,
+                  fmt::format("accesses {} through a pointer that is null or no longer valid", Place(lane)), lane);
   }
-  if (allocation_->type() != type_ && !allocation_->Retype(type_) && std::min(allocation_->type().bits, type_.bits) < 8) {
-    throw Unsupported(fmt::format("a view of {} as {}, whose packing depends on the target", ToString(allocation_->type()), ToString(type_)));
+  if (allocation_->type() != type_ && !allocation_->Retype(type_) &&
+      std::min(allocation_->type().bits, type_.bits) < 8) {
+    throw Unsupported(fmt::format("a view of {} as {}, whose packing depends on the target",
+                                  ToString(allocation_->type()), ToString(type_)));
   }
   const int size = type_.element_bytes();
   const int cell_size = allocation_->type().element_bytes();
@@ -98,7 +104,8 @@ void Location::LocateSlowly(Machine& machine, const Index& pointer) {
   is_punned_ = allocation_->punning || size != cell_size || !Calculate(machine, kFloorMod, bytes, {size}).Is(0);
   positions_ = is_punned_ ? bytes : Calculate(machine, kFloorDiv, bytes, {size});
   CheckBounds(machine, positions_, is_punned_ ? 1 : size, is_punned_ ? size : 1);
-  Accumulate(machine, positions_, Calculate(machine, kMul, Confine(allocation_->copy_start(), mask_), {is_punned_ ? cell_size : 1}));
+  Accumulate(machine, positions_,
+             Calculate(machine, kMul, Confine(allocation_->copy_start(), mask_), {is_punned_ ? cell_size : 1}));
   if (is_punned_ && !allocation_->punning) allocation_->punning = std::make_unique<Punning>(*allocation_);
 }
 
@@ -108,19 +115,23 @@ Cell Location::Peek(const Machine& machine, Word position) const {
 
 void Location::CheckRaces(Machine& machine, Watch& watch, const Data* stored) {
   const int size = type_.element_bytes();
-  for (Lane lane{0, std::max({positions_.size(), mask_.size(), stored ? stored->size() : 1})}; lane.number < lane.width; ++lane.number) {
+  for (Lane lane{0, std::max({positions_.size(), mask_.size(), stored ? stored->size() : 1})}; lane.number < lane.width;
+       ++lane.number) {
     if (lane.Of(mask_) == 0) continue;
     const Word position = lane.Of(positions_);
     const bool changes = stored && Peek(machine, position)[0] != stored->At(lane.number, lane.width)[0];
     for (int k = 0; k < (is_punned_ ? size : 1); ++k) {
       const int64_t byte = is_punned_ ? position + k : position * size;
-      const auto clash = stored ? watch.races.Write(allocation_->serial, byte, changes) : watch.races.Read(allocation_->serial, byte);
+      const auto clash =
+          stored ? watch.races.Write(allocation_->serial, byte, changes) : watch.races.Read(allocation_->serial, byte);
       if (!clash) continue;
-      machine.Raise(FaultKind::kRace,
-                    fmt::format("{} {}, which iteration {} = {} of the same {} loop {}", stored ? "writes" : "reads", Place(lane), watch.loop->var->name,
-                                lane.Of(*watch.min) + clash->iteration * lane.Of(*watch.step),
-                                watch.loop->kind == ir::ForKind::kVectorized ? "vectorized" : "parallel", clash->wrote ? "writes" : "reads"),
-                    lane);
+      machine.Raise(
+          FaultKind::kRace,
+          fmt::format("{} {}, which iteration {} = {} of the same {} loop {}", stored ? "writes" : "reads", Place(lane),
+                      watch.loop->var->name, lane.Of(*watch.min) + clash->iteration * lane.Of(*watch.step),
+                      watch.loop->kind == ir::ForKind::kVectorized ? "vectorized" : "parallel",
+                      clash->wrote ? "writes" : "reads"),
+          lane);
     }
   }
 }
@@ -146,7 +157,8 @@ void Location::Load(Machine& machine, Data& out) {
       for (int i = 0; i < out.size(); ++i) out.Set(i, Peek(machine, positions_.At(i, out.size())));
     } else {
       allocation_->Load(positions_, out);
-      if (allocation_->type() != type_) machine.domain->Apply(Operation::Reinterpret(type_, allocation_->type()), out, nullptr, nullptr);
+      if (allocation_->type() != type_)
+        machine.domain->Apply(Operation::Reinterpret(type_, allocation_->type()), out, nullptr, nullptr);
     }
     if (mask_node_ && mask_.pattern) {
       out.SpreadTo(std::max(out.size(), mask_.size()));
@@ -164,10 +176,12 @@ void Location::Load(Machine& machine, Data& out) {
 
 void Location::CheckStoreToParameter(Machine& machine, const Data& values) const {
   if (values.may_be_poison) {
-    const Index lanes = Both(mask_, LanesWhere(machine, values, [](const Cell& cell) { return cell[0] == kUninitialized; }));
+    const Index lanes =
+        Both(mask_, LanesWhere(machine, values, [](const Cell& cell) { return cell[0] == kUninitialized; }));
     if (!lanes.Is(0)) {
       NoteDoubt(machine, values, lanes_);
-      machine.Raise(FaultKind::kUninitialized, "stores an uninitialised value in " + Place(Lane::FirstOf(lanes)), Lane::FirstOf(lanes));
+      machine.Raise(FaultKind::kUninitialized, "stores an uninitialised value in " + Place(Lane::FirstOf(lanes)),
+                    Lane::FirstOf(lanes));
     }
   }
   const auto& probe = machine.options.probe;
@@ -184,14 +198,17 @@ void Location::Store(Machine& machine, Data& values) {
   const bool takes_part = Locate(machine, true);
   machine.CommitToDoubt();
   if (!takes_part) return;
-  if (allocation_->kind == Allocation::Kind::kParameter && (values.may_be_poison || machine.options.probe)) CheckStoreToParameter(machine, values);
+  if (allocation_->kind == Allocation::Kind::kParameter && (values.may_be_poison || machine.options.probe))
+    CheckStoreToParameter(machine, values);
   if (!is_punned_ && allocation_->type() != type_) {
     machine.domain->Apply(Operation::Reinterpret(allocation_->type(), type_), values, nullptr, nullptr);
   }
   Log(machine, &values);
   if (!is_punned_) return allocation_->Store(positions_, mask_, values);
-  for (Lane lane{0, std::max({positions_.size(), mask_.size(), values.size()})}; lane.number < lane.width; ++lane.number) {
-    if (lane.Of(mask_) != 0) allocation_->punning->Store(lane.Of(positions_), type_, values.At(lane.number, lane.width));
+  for (Lane lane{0, std::max({positions_.size(), mask_.size(), values.size()})}; lane.number < lane.width;
+       ++lane.number) {
+    if (lane.Of(mask_) != 0)
+      allocation_->punning->Store(lane.Of(positions_), type_, values.At(lane.number, lane.width));
   }
 }
 
@@ -202,7 +219,8 @@ std::optional<Read> Location::Describe(const Machine& machine, Lane lane) const 
   if (!is_punned_ && !IsPoison(value)) value = FromBits(type_, ToBits(allocation_->type(), value));
   Read read{Place(lane), Show(type_, value)};
   for (size_t i = 0; i < machine.storages.size() && !is_punned_; ++i) {
-    if (machine.memory.Find(machine.storages[i]) == allocation_) read = {read.place, read.value, static_cast<int>(i), position - allocation_->origin()};
+    if (machine.memory.Find(machine.storages[i]) == allocation_)
+      read = {read.place, read.value, static_cast<int>(i), position - allocation_->origin()};
   }
   return read;
 }

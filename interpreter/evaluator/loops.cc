@@ -26,7 +26,9 @@ constexpr int64_t kStepsToJudgePace = int64_t{1} << 26;
 class Exits {
  public:
   explicit Exits(Machine& machine)
-      : machine_(machine), continued_(std::exchange(machine.continued, {})), broken_(std::exchange(machine.broken, {})) {}
+      : machine_(machine),
+        continued_(std::exchange(machine.continued, {})),
+        broken_(std::exchange(machine.broken, {})) {}
 
   /// Whether any lane goes on to the next iteration.
   bool Absorb() {
@@ -57,7 +59,8 @@ class ForNode final : public StmtNode {
     const Machine::Masked keep(machine, machine.mask);
     Exits exits(machine);
     machine.loops.push_back({&loop_, &var.value});
-    const int64_t room = plan.is_dependent ? 1 : std::max(machine.options.max_lanes / (machine.width * plan.inner_lanes), 1);
+    const int64_t room =
+        plan.is_dependent ? 1 : std::max(machine.options.max_lanes / (machine.width * plan.inner_lanes), 1);
     const bool is_checked = loop_.is_concurrent() && count > 1;
     if (is_checked && (plan.is_dependent || machine.options.max_lanes == 1)) {
       RunWatched(machine, exits, count);
@@ -88,18 +91,22 @@ class ForNode final : public StmtNode {
     machine.CommitToDoubt();
     start_steps_ = machine.outcome.steps;
     if (trips_.greatest() <= 0) {
-      if (trips_.base < 0 && !loop_.extent->type.is_signed()) throw LimitReached("a loop has more than 2^63 iterations");
+      if (trips_.base < 0 && !loop_.extent->type.is_signed())
+        throw LimitReached("a loop has more than 2^63 iterations");
       return 0;
     }
     const ir::Type type = loop_.var->type;
     if (!first.Is(0) || loop_.extent->type != type) {
       const Index end = Confine(Calculate(machine, kAdd, first, trips_), machine.mask);
-      if (Wrap(type, end.greatest()) != end.greatest()) machine.Raise(FaultKind::kOverflow, "the end of the loop overflows " + ToString(type));
+      if (Wrap(type, end.greatest()) != end.greatest())
+        machine.Raise(FaultKind::kOverflow, "the end of the loop overflows " + ToString(type));
     }
     if (!stride.Is(1)) {
       const Index stuck = Both(Calculate(machine, kLE, stride, {0}), Calculate(machine, kGT, trips_, {0}));
-      if (!stuck.Is(0)) machine.Raise(FaultKind::kNontermination, "the loop's step is not positive", Lane::FirstOf(stuck));
-      trips_ = Calculate(machine, kFloorDiv, Calculate(machine, kSub, trips_, {1}), Calculate(machine, kMax, stride, {1}));
+      if (!stuck.Is(0))
+        machine.Raise(FaultKind::kNontermination, "the loop's step is not positive", Lane::FirstOf(stuck));
+      trips_ =
+          Calculate(machine, kFloorDiv, Calculate(machine, kSub, trips_, {1}), Calculate(machine, kMax, stride, {1}));
       Accumulate(machine, trips_, {1});
     }
     return trips_.greatest();
@@ -120,7 +127,9 @@ class ForNode final : public StmtNode {
       flow = body->Execute(machine);
     }
     machine.width = width;
-    if ((machine.outcome.steps += 4) - start_steps_ > std::min(kStepsToJudgePace, machine.options.max_steps / 16) && !plan.may_end_early) JudgePace(machine, first + lanes, count);
+    if ((machine.outcome.steps += 4) - start_steps_ > std::min(kStepsToJudgePace, machine.options.max_steps / 16) &&
+        !plan.may_end_early)
+      JudgePace(machine, first + lanes, count);
     machine.CheckLimits();
     return flow == Flow::kNext || exits.Absorb();
   }
@@ -132,7 +141,8 @@ class ForNode final : public StmtNode {
 
   /// Gives up at once on a loop that could not end within the limit.
   void JudgePace(const Machine& machine, int64_t done, int64_t count) const {
-    const double total = static_cast<double>(machine.outcome.steps - start_steps_) / static_cast<double>(done) * static_cast<double>(count);
+    const double total = static_cast<double>(machine.outcome.steps - start_steps_) / static_cast<double>(done) *
+                         static_cast<double>(count);
     if (done > 1 && total > 2 * static_cast<double>(machine.options.max_steps)) {
       throw LimitReached(fmt::format("the loop over {} needs more work than the time limit allows", loop_.var->name));
     }
@@ -207,7 +217,9 @@ class CycleFinder {
     constexpr int64_t kFirstCheckpoint = 1024;
     constexpr int64_t kLongestCycle = 64;
     const auto checkpoint = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(iteration)));
-    if (iteration < kFirstCheckpoint || iteration > checkpoint + kLongestCycle || (iteration != checkpoint && state_ == 0)) return false;
+    if (iteration < kFirstCheckpoint || iteration > checkpoint + kLongestCycle ||
+        (iteration != checkpoint && state_ == 0))
+      return false;
     const uint64_t memory = machine.memory.Digest();
     const uint64_t state = memory == 0 ? 0 : Mix(memory, machine.outcome.trace.size(), machine.mask.pattern.id());
     if (iteration == checkpoint) state_ = state;
@@ -229,7 +241,8 @@ double LoopPlan::Update(int max_lanes) {
     cost += loop_cost;
     if (loop_cost <= heaviest) continue;
     heaviest = loop_cost;
-    inner_lanes = static_cast<int>(std::min<double>(loop->inner_lanes * (loop->is_dependent ? 1 : loop->trips), max_lanes));
+    inner_lanes =
+        static_cast<int>(std::min<double>(loop->inner_lanes * (loop->is_dependent ? 1 : loop->trips), max_lanes));
   }
   return cost * trips;
 }
@@ -275,9 +288,13 @@ StmtNode* Compiler::CompileWhile(const ir::StmtNode& stmt, const ir::While& loop
       machine.memory.CloseScope(scope);
       machine.CommitToDoubt();
       if (machine.mask.Is(0)) break;
-      if (cycles.Repeats(machine, iteration)) machine.Raise(FaultKind::kNontermination, "the loop never ends: it returns to a state that it was in", Lane::FirstOf(machine.mask));
-      if (iteration * machine.width > kMaxWhileIterations && !machine.speculations.empty() && machine.width > 1) machine.GiveUpLanes("");
-      if (iteration > kMaxWhileIterations) throw LimitReached("a while loop makes more iterations than the limit of 2^24");
+      if (cycles.Repeats(machine, iteration))
+        machine.Raise(FaultKind::kNontermination, "the loop never ends: it returns to a state that it was in",
+                      Lane::FirstOf(machine.mask));
+      if (iteration * machine.width > kMaxWhileIterations && !machine.speculations.empty() && machine.width > 1)
+        machine.GiveUpLanes("");
+      if (iteration > kMaxWhileIterations)
+        throw LimitReached("a while loop makes more iterations than the limit of 2^24");
       machine.CheckLimits();
       if (body->Execute(machine) == Flow::kLeft && !exits.Absorb()) break;
     }

@@ -53,19 +53,23 @@ void Machine::Raise(FaultKind kind, std::string message, Lane lane) const {
 }
 
 void Machine::RaiseError(std::string message, Lane lane) const {
-  throw Fault{FaultKind::kAssertion, std::move(message), Capture(lane), true, outcome.is_doubtful || lane.Of(doubt) != 0};
+  throw Fault{FaultKind::kAssertion, std::move(message), Capture(lane), true,
+              outcome.is_doubtful || lane.Of(doubt) != 0};
 }
 
-void Machine::RaiseIfRunning(const Index& lanes, int vector_lanes, const Operation& op, const ir::ExprNode& source, const Index* b) const {
+void Machine::RaiseIfRunning(const Index& lanes, int vector_lanes, const Operation& op, const ir::ExprNode& source,
+                             const Index* b) const {
   using enum ir::ExprKind;
   const Index running = Both(lanes, MaskFor(vector_lanes));
   if (running.Is(0)) return;
   const Lane lane = Lane::FirstOf(running);
   const std::string text = ir::ToString(ir::Expr(ir::Expr(), &source));
   const Word right = b ? lane.Of(*b) : 0;
-  if (op.kind >= kDiv && op.kind <= kFloorMod && right == 0) Raise(FaultKind::kDivisionByZero, text + " divides by zero", lane);
+  if (op.kind >= kDiv && op.kind <= kFloorMod && right == 0)
+    Raise(FaultKind::kDivisionByZero, text + " divides by zero", lane);
   if (op.kind == kLShift || op.kind == kRShift) {
-    Raise(FaultKind::kShift, fmt::format("{} shifts {} by {}", text, ToString(op.operand), Show(op.operand, right)), lane);
+    Raise(FaultKind::kShift, fmt::format("{} shifts {} by {}", text, ToString(op.operand), Show(op.operand, right)),
+          lane);
   }
   if (op.kind == kCall) Raise(FaultKind::kOverflow, text + " is undefined for 0", lane);
   Raise(FaultKind::kOverflow, fmt::format("{} overflows {}", text, ToString(op.result)), lane);

@@ -135,14 +135,17 @@ class Machine {
   }
 
   /// The running lanes, as a mask for an expression of so many vector lanes.
-  Index MaskFor(int lanes) const { return mask.size() <= width || mask.size() == width * lanes ? mask : AnyWithin(mask, width); }
+  Index MaskFor(int lanes) const {
+    return mask.size() <= width || mask.size() == width * lanes ? mask : AnyWithin(mask, width);
+  }
 
   Moment Capture(Lane lane = {}) const;
   [[noreturn]] void Raise(FaultKind kind, std::string message, Lane lane = {}) const;
   /// Raises an error that the program itself defines, such as a failed assertion.
   [[noreturn]] void RaiseError(std::string message, Lane lane = {}) const;
   /// Raises the fault of an undefined operation, if one of `lanes` is running.
-  void RaiseIfRunning(const Index& lanes, int vector_lanes, const Operation& op, const ir::ExprNode& source, const Index* b) const;
+  void RaiseIfRunning(const Index& lanes, int vector_lanes, const Operation& op, const ir::ExprNode& source,
+                      const Index* b) const;
   /// Stops running the innermost speculated loop as lanes. Throws Unsupported(`what`) if there is none.
   [[noreturn]] void GiveUpLanes(const std::string& what);
 

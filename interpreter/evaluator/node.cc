@@ -7,13 +7,15 @@ namespace tircheck::interpreter {
 void AddressArithmetic(Machine& machine, ir::ExprKind kind, const Index& a, const Index& b, Index& result) {
   static const auto kOperations = [] {
     std::array<Operation, static_cast<size_t>(ir::ExprKind::kOr) + 1> operations{};
-    for (size_t i = 0; i < operations.size(); ++i) operations[i] = Operation::Binary(static_cast<ir::ExprKind>(i), ir::Type::Int(64));
+    for (size_t i = 0; i < operations.size(); ++i)
+      operations[i] = Operation::Binary(static_cast<ir::ExprKind>(i), ir::Type::Int(64));
     return operations;
   }();
   const Index faults = ApplyToLanes(kOperations[static_cast<size_t>(kind)], a, b, result);
   if (faults.Is(0)) return;
   const Index running = Both(faults, machine.MaskFor(std::max(faults.size() / machine.width, 1)));
-  if (!running.Is(0)) machine.Raise(FaultKind::kOutOfBounds, "an address does not fit in 64 bits", Lane::FirstOf(running));
+  if (!running.Is(0))
+    machine.Raise(FaultKind::kOutOfBounds, "an address does not fit in 64 bits", Lane::FirstOf(running));
 }
 
 Word Uniform(Machine& machine, const Index& index, const char* what) {

@@ -97,7 +97,8 @@ void AddressArithmetic(Machine& machine, ir::ExprKind kind, const Index& a, cons
 
 inline void Accumulate(Machine& machine, Index& sum, const Index& term) {
   Word base = 0;
-  if (term.pattern || __builtin_add_overflow(sum.base, term.base, &base) || (sum.pattern && sum.greatest() > INT64_MAX - std::max<Word>(term.base, 0))) {
+  if (term.pattern || __builtin_add_overflow(sum.base, term.base, &base) ||
+      (sum.pattern && sum.greatest() > INT64_MAX - std::max<Word>(term.base, 0))) {
     return AddressArithmetic(machine, ir::ExprKind::kAdd, sum, term, sum);
   }
   sum.base = base;
@@ -132,6 +133,7 @@ void NoteDoubt(Machine& machine, const Data& data, int vector_lanes);
 void SpreadDoubt(Machine& machine, const Index& lanes, Data& data);
 
 /// Applies an operation in the run's domain, and raises the fault if it is undefined in a running lane.
-void Apply(Machine& machine, const Operation& op, const ir::ExprNode& source, Data& a, Data* b = nullptr, Data* c = nullptr);
+void Apply(Machine& machine, const Operation& op, const ir::ExprNode& source, Data& a, Data* b = nullptr,
+           Data* c = nullptr);
 
 }  // namespace tircheck::interpreter

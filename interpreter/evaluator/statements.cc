@@ -54,7 +54,8 @@ Flow Leave(Machine& machine, Others&... others) {
 /// Appends the nodes of one statement.
 class Compiler::Statements {
  public:
-  Statements(Compiler& compiler, const ir::StmtNode& stmt, std::vector<StmtNode*>& out) : c_(compiler), stmt_(stmt), out_(out) {}
+  Statements(Compiler& compiler, const ir::StmtNode& stmt, std::vector<StmtNode*>& out)
+      : c_(compiler), stmt_(stmt), out_(out) {}
 
   void Compile() { std::visit(*this, stmt_.node); }
 
@@ -80,12 +81,13 @@ class Compiler::Statements {
 
   void operator()(const ir::Store& s) {
     DataNode* value = c_.CompileData(s.value);
-    Add(int64_t{s.value->size + 4} * (1 + s.value->type.lanes / 4), [value, location = c_.CompileLocation(s.access, ir::AccessUse::kStore)](Machine& machine) {
-      const Machine::Temporary values(machine);
-      value->Evaluate(machine, *values);
-      location->Store(machine, *values);
-      return Flow::kNext;
-    });
+    Add(int64_t{s.value->size + 4} * (1 + s.value->type.lanes / 4),
+        [value, location = c_.CompileLocation(s.access, ir::AccessUse::kStore)](Machine& machine) {
+          const Machine::Temporary values(machine);
+          value->Evaluate(machine, *values);
+          location->Store(machine, *values);
+          return Flow::kNext;
+        });
   }
 
   void operator()(const ir::Evaluate& s) {
@@ -98,7 +100,8 @@ class Compiler::Statements {
   void operator()(const ir::IfThenElse& s) {
     IndexNode* condition = c_.CompileCondition(s.condition);
     StmtNode* then_case = c_.CompileBody(s.then_case);
-    out_.push_back(Branch(condition, s.condition->size, then_case, s.else_case ? c_.CompileBody(s.else_case) : nullptr));
+    out_.push_back(
+        Branch(condition, s.condition->size, then_case, s.else_case ? c_.CompileBody(s.else_case) : nullptr));
   }
 
   void operator()(const ir::Assert& s) {
@@ -106,7 +109,9 @@ class Compiler::Statements {
       const Index failed = Without(machine.mask, condition->Get(machine));
       if (failed.Is(0)) return Flow::kNext;
       std::string message = Join(s.message, "");
-      machine.RaiseError("an assertion fails: " + (message.empty() ? s.error_kind : message.substr(0, message.find('\n'))), Lane::FirstOf(failed));
+      machine.RaiseError(
+          "an assertion fails: " + (message.empty() ? s.error_kind : message.substr(0, message.find('\n'))),
+          Lane::FirstOf(failed));
     });
   }
 
@@ -116,14 +121,16 @@ class Compiler::Statements {
 
   void operator()(const ir::Return& s) {
     for (LoopPlan* plan : c_.plans_) plan->is_dependent = plan->may_end_early = true;
-    Add(s.value->size, [value = c_.CompileData(s.value), type = s.value->type, &result = c_.routine_.result](Machine& machine) {
-      const Machine::Temporary values(machine);
-      value->Evaluate(machine, *values);
-      machine.CommitToDoubt();
-      result = {type, values->Get(0)};
-      if (machine.call_depth == 1 && result.value[0] == kUninitialized) machine.Raise(FaultKind::kUninitialized, "returns an uninitialised value");
-      return Leave(machine, machine.broken, machine.returned);
-    });
+    Add(s.value->size,
+        [value = c_.CompileData(s.value), type = s.value->type, &result = c_.routine_.result](Machine& machine) {
+          const Machine::Temporary values(machine);
+          value->Evaluate(machine, *values);
+          machine.CommitToDoubt();
+          result = {type, values->Get(0)};
+          if (machine.call_depth == 1 && result.value[0] == kUninitialized)
+            machine.Raise(FaultKind::kUninitialized, "returns an uninitialised value");
+          return Leave(machine, machine.broken, machine.returned);
+        });
   }
 
   void operator()(const ir::Break& /*s*/) {
@@ -186,7 +193,8 @@ class Compiler::Statements {
     return Make(cost, [condition, then_case, else_case](Machine& machine) {
       const Index& test = condition->Get(machine);
       machine.CommitToDoubt();
-      if (test.is_uniform()) return test.base != 0 ? then_case->Execute(machine) : else_case ? else_case->Execute(machine) : Flow::kNext;
+      if (test.is_uniform())
+        return test.base != 0 ? then_case->Execute(machine) : else_case ? else_case->Execute(machine) : Flow::kNext;
       const Flow first = ExecuteWhere(machine, Both(machine.mask, test), then_case);
       return else_case ? std::max(first, ExecuteWhere(machine, Without(machine.mask, test), else_case)) : first;
     });

@@ -26,8 +26,10 @@ Annotation TextAnnotation(std::string text) { return {Annotation::Kind::kString,
 }  // namespace
 
 ExprImporter::Level::Level(ExprImporter& importer, const Cursor& node) : importer_(importer) {
-  if (importer.depth_ >= kMaxNesting) node.Fail(fmt::format("the program nests deeper than the limit of {}", kMaxNesting));
-  if (++importer.nodes_ > kMaxNodes) node.Fail(fmt::format("a function has more than the limit of {} nodes", kMaxNodes));
+  if (importer.depth_ >= kMaxNesting)
+    node.Fail(fmt::format("the program nests deeper than the limit of {}", kMaxNesting));
+  if (++importer.nodes_ > kMaxNodes)
+    node.Fail(fmt::format("a function has more than the limit of {} nodes", kMaxNodes));
   ++importer.depth_;
 }
 
@@ -192,7 +194,8 @@ Expr ExprImporter::BuildCall(const Cursor& node) {
   std::vector<Expr> arguments = ReadExprs(node["args"]);
   if (!builtin) {
     const ExprNode* first = arguments.empty() ? nullptr : arguments[0].get();
-    if (first && name == "address_of" && first->kind == ExprKind::kLoad) return AddressOf(first->As<AccessNode>()->access);
+    if (first && name == "address_of" && first->kind == ExprKind::kLoad)
+      return AddressOf(first->As<AccessNode>()->access);
     if (!first || first->kind != ExprKind::kBuffer || name == "address_of") {
       throw Unsupported(fmt::format("{} of something other than a buffer", name));
     }

@@ -83,7 +83,8 @@ class Importer {
       case Role::kAttr: {
         std::string key = node["attr_key"].Text();
         RequireHint(key);
-        return MakeStmt(Attr{std::move(key), exprs_.ReadAnnotation(node["node"]), expr("value"), ReadStmt(node["body"])});
+        return MakeStmt(
+            Attr{std::move(key), exprs_.ReadAnnotation(node["node"]), expr("value"), ReadStmt(node["body"])});
       }
       case Role::kReturn:
         return MakeStmt(Return{expr("value")});
@@ -151,7 +152,8 @@ class Importer {
     if (iters.size() != values.size()) node.Fail("its axes and their values differ in number");
     for (size_t i = 0; i < iters.size(); ++i) {
       const int64_t number = iters[i].Inline("iter_type").integer;
-      const IterKind kind = number == 0 || number == 2 || number == 3 ? static_cast<IterKind>(number) : IterKind::kOpaque;
+      const IterKind kind =
+          number == 0 || number == 2 || number == 3 ? static_cast<IterKind>(number) : IterKind::kOpaque;
       block.iters.push_back({exprs_.ReadVar(iters[i]["var"]), kind, ReadRange(iters[i]["dom"]), values[i]});
     }
     if (predicate && AsInt(predicate) != 1) block.predicate = predicate;

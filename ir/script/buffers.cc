@@ -48,7 +48,8 @@ Expr BufferReader::Extent(const Value& value) {
 }
 
 void BufferReader::RequireNoLayout(const std::string& name, const Arguments& arguments) const {
-  if (has_layouts_ && arguments.Keyword("layout").integer != 0) throw Unsupported("a tile layout, on the buffer " + name);
+  if (has_layouts_ && arguments.Keyword("layout").integer != 0)
+    throw Unsupported("a tile layout, on the buffer " + name);
   if (!arguments.Keyword("allocated_addr").is_none()) throw Unsupported("allocated_addr, on the buffer " + name);
 }
 
@@ -63,14 +64,17 @@ BufferNode BufferReader::Read(const std::string& name, const Arguments& argument
       buffer.strides.push_back(stride.kind == Value::Kind::kString ? NewVar(stride.text, index_type) : stride.ToExpr());
     }
   }
-  if (const Value& scope = arguments.Keyword("scope"); !scope.is_none() && !scope.ToText().empty()) buffer.scope = scope.ToText();
-  if (const Value& align = arguments.Keyword("align"); !align.is_none() && align.ToInt() > 0) buffer.data_alignment = align.ToInt();
+  if (const Value& scope = arguments.Keyword("scope"); !scope.is_none() && !scope.ToText().empty())
+    buffer.scope = scope.ToText();
+  if (const Value& align = arguments.Keyword("align"); !align.is_none() && align.ToInt() > 0)
+    buffer.data_alignment = align.ToInt();
   const int factor = arguments.Keyword("offset_factor").is_none() ? 0 : arguments.Keyword("offset_factor").ToInt();
   buffer.offset_factor = std::max(factor, 1);
   if (const Value& offset = arguments.Optional(first + 4, "elem_offset"); !offset.is_none()) {
     buffer.elem_offset = offset.ToExpr();
   } else if (const Value& bytes = arguments.Keyword("byte_offset"); !bytes.is_none()) {
-    buffer.elem_offset = Quotient(bytes.ToExpr(), IntImm(Type::Int(32), buffer.dtype.element_bytes() * buffer.dtype.lanes));
+    buffer.elem_offset =
+        Quotient(bytes.ToExpr(), IntImm(Type::Int(32), buffer.dtype.element_bytes() * buffer.dtype.lanes));
   } else if (factor == 1 || (factor > 1 && binds)) {
     // TVM prints a factor above 1 whether the offset is a variable or 0. Where nothing would bind it, it is 0.
     buffer.elem_offset = NewVar("elem_offset", index_type);
@@ -97,10 +101,13 @@ BufferNode BufferReader::ReadView(const std::string& name, const BufferNode& sou
     }
   } else if (arguments.positional.size() == 1 && arguments.positional[0].kind == Value::Kind::kString) {
     view.dtype = arguments.positional[0].ToType().type;
-    if (view.shape.empty() || view.dtype.is_void() || source.dtype.is_void()) throw ScriptError("this cannot be viewed under another dtype");
+    if (view.shape.empty() || view.dtype.is_void() || source.dtype.is_void())
+      throw ScriptError("this cannot be viewed under another dtype");
     const bool widens = view.dtype.bits > source.dtype.bits;
-    const Expr ratio = IntImm(Type::Int(32), widens ? view.dtype.bits / source.dtype.bits : source.dtype.bits / view.dtype.bits);
-    for (Expr* count : {&view.shape.back(), &view.elem_offset}) *count = widens ? Quotient(*count, ratio) : Product(*count, ratio);
+    const Expr ratio =
+        IntImm(Type::Int(32), widens ? view.dtype.bits / source.dtype.bits : source.dtype.bits / view.dtype.bits);
+    for (Expr* count : {&view.shape.back(), &view.elem_offset})
+      *count = widens ? Quotient(*count, ratio) : Product(*count, ratio);
   } else {
     view.shape.clear();
     for (const Value& extent : arguments.positional) view.shape.push_back(extent.ToExpr());

@@ -22,7 +22,8 @@ class BufferReader {
   /// layout, as it does for a parameter or a match.
   BufferNode Read(const std::string& name, const Arguments& arguments, size_t first, bool binds);
   /// `source.view(...)` and `source.partition(...)`.
-  BufferNode ReadView(const std::string& name, const BufferNode& source, std::string_view method, const Arguments& arguments) const;
+  BufferNode ReadView(const std::string& name, const BufferNode& source, std::string_view method,
+                      const Arguments& arguments) const;
 
  private:
   Expr Extent(const Value& value);

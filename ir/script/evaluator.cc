@@ -117,7 +117,8 @@ Value Evaluator::Member(const Value& object, std::string_view name) const {
     return Value::Text(Kind::kPath, path == "tvm.tirx" || path == "tvm.script.tirx" ? "T" : path);
   }
   if (name == "ty" && (object.kind == Kind::kType || object.kind == Kind::kBuffer)) return object;
-  if (object.kind == Kind::kScalar && (name == "buffer" || name == "source")) return Value::Of(Kind::kBuffer, object.buffer);
+  if (object.kind == Kind::kScalar && (name == "buffer" || name == "source"))
+    return Value::Of(Kind::kBuffer, object.buffer);
   if (object.kind == Kind::kBuffer) {
     if (name == "data") return Value::Of(BufferData(object.buffer));
     if (name == "shape") return Sequence(object.buffer->shape);
@@ -143,7 +144,8 @@ Value Evaluator::Subscript(const Syntax& syntax) {
     return Value::Text(Kind::kPath, "metadata[]");
   }
   if (object.kind == Kind::kPath && object.text == "metadata[]") return Value::Text(Kind::kString, " ");
-  if (object.kind != Kind::kSequence || indices.size() != 1) throw ScriptError("only a buffer or a tuple can be indexed");
+  if (object.kind != Kind::kSequence || indices.size() != 1)
+    throw ScriptError("only a buffer or a tuple can be indexed");
   const int64_t position = indices[0].ToInt() + (indices[0].ToInt() < 0 ? std::ssize(object.items) : 0);
   if (position < 0 || position >= std::ssize(object.items)) throw ScriptError("the index is outside the tuple");
   return object.items[position];
@@ -156,7 +158,8 @@ Arguments Evaluator::EvaluateArguments(const Syntax& call) {
     if (part.kind != Syntax::Kind::kKeyword) {
       Append(part, arguments.positional);
     } else if (part.text == "layout") {
-      arguments.keywords.emplace_back(part.text, Value::Bool(part.parts[0].text != "None" && part.parts[0].text != "default"));
+      arguments.keywords.emplace_back(part.text,
+                                      Value::Bool(part.parts[0].text != "None" && part.parts[0].text != "default"));
     } else {
       arguments.keywords.emplace_back(part.text, Evaluate(part.parts[0]));
     }
@@ -177,13 +180,15 @@ Value Evaluator::Call(const Syntax& syntax) {
   const Syntax& callee = syntax.parts[0];
   const bool is_member = callee.kind == Syntax::Kind::kAttribute;
   Value function = Evaluate(is_member ? callee.parts[0] : callee);
-  if (is_member && function.kind == Kind::kBuffer) return CallBufferMethod(function.buffer, callee.text, EvaluateArguments(syntax));
+  if (is_member && function.kind == Kind::kBuffer)
+    return CallBufferMethod(function.buffer, callee.text, EvaluateArguments(syntax));
   if (is_member && callee.text == "astype") {
     return Value::Of(function.ToExpr(EvaluateArguments(syntax).Required(0, "dtype").ToType().type));
   }
   if (is_member) function = Member(function, callee.text);
   if (function.kind != Kind::kFunction && function.kind != Kind::kPath) throw ScriptError("this cannot be called");
-  if (function.kind == Kind::kPath && !function.text.starts_with("T.") && function.text.find('.') != std::string::npos) {
+  if (function.kind == Kind::kPath && !function.text.starts_with("T.") &&
+      function.text.find('.') != std::string::npos) {
     throw Unsupported("the call to " + function.text);
   }
   const Arguments arguments = EvaluateArguments(syntax);

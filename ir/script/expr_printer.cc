@@ -52,8 +52,9 @@ std::string PrintInt(const IntImmNode& literal) {
   if (has_constructor && (literal.type.is_signed() || literal.value >= 0)) {
     return fmt::format("T.{}({})", ToString(literal.type), literal.value);
   }
-  return fmt::format("T.IntImm(\"{}\", {})", ToString(literal.type),
-                     literal.type.is_signed() ? std::to_string(literal.value) : std::to_string(static_cast<uint64_t>(literal.value)));
+  return fmt::format(
+      "T.IntImm(\"{}\", {})", ToString(literal.type),
+      literal.type.is_signed() ? std::to_string(literal.value) : std::to_string(static_cast<uint64_t>(literal.value)));
 }
 
 std::string Dtype(Type type, const Pointee& pointee = {}) {
@@ -123,9 +124,13 @@ std::string ExprPrinter::Print(const Annotation& annotation) {
 
 std::string ExprPrinter::PrintBinary(const ExprNode& expr, int context) {
   const bool is_logic = expr.kind == kAnd || expr.kind == kOr;
-  const bool is_plain = !WouldFold(expr) && !(expr.kind == kDiv && !expr.type.is_float()) && !(is_logic && !expr.type.is_scalar());
+  const bool is_plain =
+      !WouldFold(expr) && !(expr.kind == kDiv && !expr.type.is_float()) && !(is_logic && !expr.type.is_scalar());
   if (!is_plain || SymbolOf(expr.kind).empty()) {
-    const std::string_view name = !is_plain ? ir::NameOf(expr.kind) : expr.kind == kMin ? "min" : expr.kind == kMax ? "max" : "truncmod";
+    const std::string_view name = !is_plain           ? ir::NameOf(expr.kind)
+                                  : expr.kind == kMin ? "min"
+                                  : expr.kind == kMax ? "max"
+                                                      : "truncmod";
     return fmt::format("T.{}({})", name, PrintList(expr.operands));
   }
   const int own = Precedence(expr.kind);
@@ -139,12 +144,18 @@ std::string ExprPrinter::PrintCall(const CallNode& call) {
   if (call.builtin == Builtin::kFunction) return fmt::format("{}({})", NameOfFunction(call.callee), arguments);
   const BuiltinInfo& info = InfoOf(call.builtin);
   const std::string separator = arguments.empty() ? "" : ", ";
-  // These helpers fold a literal argument, or give the call a type that is not its own.
-  const bool folds = !call.operands.empty() && LiteralValue(call.operands[0]) && (call.builtin == Builtin::kIfThenElse || call.builtin == Builtin::kLikely || IsFloatMath(call.builtin));
-  const bool expands = call.builtin == Builtin::kIsInf || call.builtin == Builtin::kIsFinite || call.builtin == Builtin::kFma;
-  if (folds || expands || (info.result == ResultRule::kInt32 && call.type != Type::Int(32))) {
-    const bool is_prim = call.builtin == Builtin::kIfThenElse || call.builtin == Builtin::kLikely || call.builtin == Builtin::kCeil || call.builtin == Builtin::kLog2;
-    return fmt::format("T.call_intrin({}, \"{}.{}\"{}{})", Dtype(call.type, call.pointee), is_prim ? "prim" : "tirx", info.name, separator, arguments);
+  // These helpers fold a literal argument, refuse pointers, or give the call a type that is not its own.
+  const bool folds =
+      !call.operands.empty() && LiteralValue(call.operands[0]) &&
+      (call.builtin == Builtin::kIfThenElse || call.builtin == Builtin::kLikely || IsFloatMath(call.builtin));
+  const bool expands =
+      call.builtin == Builtin::kIsInf || call.builtin == Builtin::kIsFinite || call.builtin == Builtin::kFma;
+  const bool chooses_pointer = call.builtin == Builtin::kIfThenElse && call.type.is_handle();
+  if (folds || expands || chooses_pointer || (info.result == ResultRule::kInt32 && call.type != Type::Int(32))) {
+    const bool is_prim = call.builtin == Builtin::kIfThenElse || call.builtin == Builtin::kLikely ||
+                         call.builtin == Builtin::kCeil || call.builtin == Builtin::kLog2;
+    return fmt::format("T.call_intrin({}, \"{}.{}\"{}{})", Dtype(call.type, call.pointee), is_prim ? "prim" : "tirx",
+                       info.name, separator, arguments);
   }
   if (info.result == ResultRule::kLeadingDtype) arguments = Dtype(call.type, call.pointee) + separator + arguments;
   if (info.result == ResultRule::kTrailingDtype) arguments += separator + Dtype(call.type, call.pointee);
@@ -186,7 +197,8 @@ std::string ExprPrinter::Print(const Expr& expr, int context) {
     case kLoad: {
       const Access& access = expr->As<AccessNode>()->access;
       if (!access.mask) return Print(access);
-      return fmt::format("T.masked_load({}, {}, {}, {})", Dtype(expr->type), NameOf(access.buffer), PrintList(access.indices), Print(access.mask));
+      return fmt::format("T.masked_load({}, {}, {}, {})", Dtype(expr->type), NameOf(access.buffer),
+                         PrintList(access.indices), Print(access.mask));
     }
     case kAddressOf:
       return fmt::format("T.address_of({})", Print(expr->As<AccessNode>()->access));

@@ -27,7 +27,8 @@ std::vector<std::string> TargetNames(const Syntax& target, size_t count) {
     names.emplace_back(part.text);
   }
   if (names.size() != count) {
-    throw ScriptError(fmt::format("{} cannot take {}", Count(std::ssize(names), "name"), Count(static_cast<int64_t>(count), "value")));
+    throw ScriptError(fmt::format("{} cannot take {}", Count(std::ssize(names), "name"),
+                                  Count(static_cast<int64_t>(count), "value")));
   }
   return names;
 }
@@ -60,7 +61,10 @@ void Merge(const Value& dict, Annotations& annotations) {
 class FunctionReader {
  public:
   FunctionReader(const Statement& def, Evaluator& evaluator, Function& function)
-      : evaluator_(evaluator), function_(function), buffers_(evaluator, function.IntAttr("s_tir") == 0), line_(def.line) {}
+      : evaluator_(evaluator),
+        function_(function),
+        buffers_(evaluator, function.IntAttr("s_tir") == 0),
+        line_(def.line) {}
 
   int line() const { return line_; }
 
@@ -98,7 +102,8 @@ class FunctionReader {
   void ForeseeDeclarations(Statements body) {
     const auto foresee = [&](const Syntax& target, const Syntax& value) {
       const std::string called = value.parts.size() == 1 ? evaluator_.CalledName(value) : "";
-      if (called.starts_with("int") && ParseType(called)) buffers_.Foresee(std::string(target.text), *ParseType(called));
+      if (called.starts_with("int") && ParseType(called))
+        buffers_.Foresee(std::string(target.text), *ParseType(called));
     };
     for (const Statement& statement : body) {
       ForeseeDeclarations(statement.body);
@@ -106,7 +111,8 @@ class FunctionReader {
       const Syntax& target = statement.parts[0];
       const Syntax& value = statement.parts[1];
       foresee(target, value);
-      for (size_t i = 0; i < std::min(target.parts.size(), value.parts.size()); ++i) foresee(target.parts[i], value.parts[i]);
+      for (size_t i = 0; i < std::min(target.parts.size(), value.parts.size()); ++i)
+        foresee(target.parts[i], value.parts[i]);
     }
   }
 
@@ -119,7 +125,8 @@ class FunctionReader {
         const Syntax& annotation = params[i].parts[0];
         if ((evaluator_.CalledName(annotation) == "Buffer") != buffers) continue;
         if (buffers) {
-          function_.params[i].buffer = DefineBuffer(buffers_.Read(name, evaluator_.EvaluateArguments(annotation), 0, true));
+          function_.params[i].buffer =
+              DefineBuffer(buffers_.Read(name, evaluator_.EvaluateArguments(annotation), 0, true));
         } else {
           const Value type = evaluator_.Evaluate(annotation).ToType();
           function_.params[i].var = DefineVar(name, type.type, type.pointee);
@@ -129,7 +136,8 @@ class FunctionReader {
   }
 
   Stmt Body(Statements statements) {
-    if (++depth_ > kMaxNesting) throw ScriptError(fmt::format("the program nests deeper than the limit of {}", kMaxNesting));
+    if (++depth_ > kMaxNesting)
+      throw ScriptError(fmt::format("the program nests deeper than the limit of {}", kMaxNesting));
     const Evaluator::Names::Scope scope(evaluator_.names());
     std::vector<Stmt> stmts;
     std::vector<Stmt>* outer = std::exchange(out_, &stmts);
@@ -181,7 +189,8 @@ class FunctionReader {
 
   void ReadReturn(const Value& value) {
     if (value.is_none()) throw ScriptError("return needs a value");
-    Emit(Return{value.is_number() && !function_.return_type.is_void() ? value.ToExpr(function_.return_type) : value.ToExpr()});
+    Emit(Return{value.is_number() && !function_.return_type.is_void() ? value.ToExpr(function_.return_type)
+                                                                      : value.ToExpr()});
   }
 
   void ReadAssert(const Value& condition, const Value& message) {
@@ -231,9 +240,11 @@ class FunctionReader {
     if (!statement.parts[2].is_absent()) return ReadDeclaration(TargetNames(target, 1)[0], statement.parts[2], source);
     if (statement.text != "=") {
       const Value place = evaluator_.Evaluate(target);
-      return EmitStore(place, ApplyBinary(statement.text.substr(0, statement.text.size() - 1), place, evaluator_.Evaluate(source)));
+      return EmitStore(
+          place, ApplyBinary(statement.text.substr(0, statement.text.size() - 1), place, evaluator_.Evaluate(source)));
     }
-    if (target.kind == Syntax::Kind::kSubscript) return EmitStore(evaluator_.Evaluate(target), evaluator_.Evaluate(source));
+    if (target.kind == Syntax::Kind::kSubscript)
+      return EmitStore(evaluator_.Evaluate(target), evaluator_.Evaluate(source));
     const std::string called = evaluator_.CalledName(source);
     if (called.starts_with("axis.")) return ReadAxes(target, called.substr(5), evaluator_.EvaluateArguments(source));
     if (target.kind == Syntax::Kind::kName && ReadBufferDefinition(std::string(target.text), called, source)) return;
@@ -290,7 +301,8 @@ class FunctionReader {
       Expr expr = value.is_number() ? value.ToExpr(type.type) : value.ToExpr();
       // The type of a packed call is not printed.
       const auto* call = expr->As<CallNode>();
-      if (call && InfoOf(call->builtin).result == ResultRule::kInt32) expr = Call(type.type, call->builtin, call->operands, type.pointee);
+      if (call && InfoOf(call->builtin).result == ResultRule::kInt32)
+        expr = Call(type.type, call->builtin, call->operands, type.pointee);
       return Emit(Bind{DefineVar(name, type.type, type.pointee), expr});
     }
     const Value scalar = Value::Of(Kind::kScalar, AllocateScalar(name, type.type, "local"));
@@ -306,7 +318,8 @@ class FunctionReader {
       return true;
     }
     const bool names_scope = called == "alloc_local" || called == "alloc_shared";
-    if (!names_scope && called != "alloc_buffer" && called != "decl_buffer" && called != "sblock_alloc_buffer" && called != "Buffer") {
+    if (!names_scope && called != "alloc_buffer" && called != "decl_buffer" && called != "sblock_alloc_buffer" &&
+        called != "Buffer") {
       return false;
     }
     const Arguments arguments = evaluator_.EvaluateArguments(source);
@@ -328,7 +341,10 @@ class FunctionReader {
     const Value& dtype = arguments.Optional(0, "dtype");
     const Type type = dtype.is_none() ? Type::Float(32) : dtype.ToType().type;
     const Value& given = arguments.Optional(called == "decl_scalar" ? 2 : 1, "scope");
-    const std::string scope = !given.is_none() ? given.ToText() : called == "shared_scalar" ? "shared" : called == "local_scalar" ? "local" : "global";
+    const std::string scope = !given.is_none()            ? given.ToText()
+                              : called == "shared_scalar" ? "shared"
+                              : called == "local_scalar"  ? "local"
+                                                          : "global";
     if (called != "decl_scalar") return AllocateScalar(name, type, scope) != nullptr;
     const Value& offset = arguments.Optional(3, "elem_offset");
     BufferNode fields{name, type, {IntImm(Type::Int(32), 1)}, {}, offset.is_none() ? nullptr : offset.ToExpr(), scope};
@@ -341,7 +357,8 @@ class FunctionReader {
     const std::string_view method = source.parts[0].text;
     if (method != "view" && method != "partition") return false;
     const Buffer parent = evaluator_.Evaluate(source.parts[0].parts[0]).ToRegion().buffer;
-    Emit(DeclBuffer{DefineBuffer(buffers_.ReadView(name, *parent, method, evaluator_.EvaluateArguments(source))), BufferData(parent)});
+    Emit(DeclBuffer{DefineBuffer(buffers_.ReadView(name, *parent, method, evaluator_.EvaluateArguments(source))),
+                    BufferData(parent)});
     return true;
   }
 
@@ -380,7 +397,8 @@ class FunctionReader {
       if (kind == IterKind::kOpaque && function != "opaque") throw ScriptError("there is no T.axis." + function);
       const std::vector<Value> bounds = arguments.Required(0, "dom").ToItems();
       if (bounds.empty() || bounds.size() > 2) throw ScriptError("an axis needs an extent, or a start and a stop");
-      return add(TargetNames(target, 1)[0], kind, ReadRange(bounds[0], bounds.size() == 2 ? bounds[1] : Value{}), arguments.Required(1, "binding"));
+      return add(TargetNames(target, 1)[0], kind, ReadRange(bounds[0], bounds.size() == 2 ? bounds[1] : Value{}),
+                 arguments.Required(1, "binding"));
     }
     const std::string& kinds = arguments.Required(0, "kinds").ToText();
     const std::vector<Value> loops = arguments.Required(1, "bindings").ToItems();
@@ -407,12 +425,16 @@ class FunctionReader {
     For loop{nullptr, nullptr, nullptr, nullptr, kind->second};
     Value stop = arguments.Optional(1, "stop");
     if (loop.kind == ForKind::kThreadBinding) {
-      loop.thread_tag = stop.kind == Kind::kString ? std::exchange(stop, {}).text : arguments.Required(2, "thread").ToText();
+      loop.thread_tag =
+          stop.kind == Kind::kString ? std::exchange(stop, {}).text : arguments.Required(2, "thread").ToText();
     } else if (const Value& step = arguments.Optional(2, "step"); !step.is_none() && AsInt(step.ToExpr()) != 1) {
       loop.step = step.ToExpr();
     }
     const Value& dtype = arguments.Keyword("dtype");
-    const Range range = ReadRange(arguments.Required(0, "start"), stop, !dtype.is_none() ? dtype.ToType().type : loop.step ? loop.step->type : Type::Int(8));
+    const Range range = ReadRange(arguments.Required(0, "start"), stop,
+                                  !dtype.is_none() ? dtype.ToType().type
+                                  : loop.step      ? loop.step->type
+                                                   : Type::Int(8));
     loop.min = range.min;
     loop.extent = range.extent;
     if (loop.step) loop.step = Convert(loop.min->type, loop.step);
@@ -450,7 +472,8 @@ class FunctionReader {
     const Arguments arguments = evaluator_.EvaluateArguments(call);
     const Value& first = arguments.Optional(0, "node");
     const bool is_dict = first.kind == Kind::kDict && arguments.positional.size() == 1;
-    const std::vector<Value> entries = is_dict ? first.items : std::vector{arguments.Required(1, "attr_key"), arguments.Required(2, "value")};
+    const std::vector<Value> entries =
+        is_dict ? first.items : std::vector{arguments.Required(1, "attr_key"), arguments.Required(2, "value")};
     for (size_t i = 0; i < entries.size(); i += 2) RequireHint(entries[i].ToText());
     depth_ += static_cast<int>(entries.size() / 2);
     Stmt stmt = Body(body);
@@ -498,7 +521,8 @@ Function ReadFunction(const Statement& def, Evaluator& evaluator) {
   Function function{std::string(def.text)};
   std::optional<FunctionReader> reader;
   try {
-    const Arguments options = def.parts[0].kind == Syntax::Kind::kCall ? evaluator.EvaluateArguments(def.parts[0]) : Arguments{};
+    const Arguments options =
+        def.parts[0].kind == Syntax::Kind::kCall ? evaluator.EvaluateArguments(def.parts[0]) : Arguments{};
     if (options.Keyword("private").integer == 0) {
       function.attrs.emplace_back("global_symbol", Value::Text(Kind::kString, function.name).ToAnnotation());
     }

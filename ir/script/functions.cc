@@ -73,7 +73,8 @@ Expr MakeShuffle(Args args) {
 
 Expr MakeLet(Args args) {
   const Value& where = args.Required(1, "where");
-  const Var var = where.kind == Value::Kind::kDict && where.items.size() == 2 ? AsVar(where.items[0].ToExpr()) : nullptr;
+  const Var var =
+      where.kind == Value::Kind::kDict && where.items.size() == 2 ? AsVar(where.items[0].ToExpr()) : nullptr;
   if (!var) throw ScriptError("T.Let needs where={variable: value}");
   return Let(var, where.items[1].ToExpr(var->type), Arg(args, 0));
 }
@@ -151,7 +152,8 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
     for (const Expr& argument : arguments) type = Promote(type, argument->type);
     const bool keeps_integers = builtin >= Builtin::kFloor && builtin <= Builtin::kNearbyint;
     if (!type.is_float() && keeps_integers) return arguments[0];
-    for (Expr& argument : arguments) argument = Convert(type.is_float() ? type : Type::Float(32).WithLanes(type.lanes), argument);
+    for (Expr& argument : arguments)
+      argument = Convert(type.is_float() ? type : Type::Float(32).WithLanes(type.lanes), argument);
   }
   const Value type = result.is_none() ? Value::Of(ResultType(info, arguments)) : result.ToType();
   return Call(type.type, builtin, std::move(arguments), type.pointee);
@@ -197,12 +199,21 @@ const std::unordered_map<std::string_view, Expr (*)(Args)>& SpecialForms() {
 
 std::optional<ExprKind> FindBinary(std::string_view name) {
   static const auto kByName = [] {
-    std::unordered_map<std::string_view, ExprKind> by_name{
-        {"min", kMin},           {"max", kMax},           {"floordiv", kFloorDiv},      {"floormod", kFloorMod},
-        {"truncdiv", kDiv},      {"truncmod", kMod},      {"indexdiv", kFloorDiv},      {"indexmod", kFloorMod},
-        {"shift_left", kLShift}, {"shift_right", kRShift}, {"bitwise_and", kBitwiseAnd}, {"bitwise_or", kBitwiseOr},
-        {"bitwise_xor", kBitwiseXor}};
-    for (int i = 0; i <= static_cast<int>(kOr); ++i) by_name[NameOf(static_cast<ExprKind>(i))] = static_cast<ExprKind>(i);
+    std::unordered_map<std::string_view, ExprKind> by_name{{"min", kMin},
+                                                           {"max", kMax},
+                                                           {"floordiv", kFloorDiv},
+                                                           {"floormod", kFloorMod},
+                                                           {"truncdiv", kDiv},
+                                                           {"truncmod", kMod},
+                                                           {"indexdiv", kFloorDiv},
+                                                           {"indexmod", kFloorMod},
+                                                           {"shift_left", kLShift},
+                                                           {"shift_right", kRShift},
+                                                           {"bitwise_and", kBitwiseAnd},
+                                                           {"bitwise_or", kBitwiseOr},
+                                                           {"bitwise_xor", kBitwiseXor}};
+    for (int i = 0; i <= static_cast<int>(kOr); ++i)
+      by_name[NameOf(static_cast<ExprKind>(i))] = static_cast<ExprKind>(i);
     return by_name;
   }();
   const auto it = kByName.find(name);
@@ -221,7 +232,8 @@ std::string_view ScriptName(Builtin builtin) {
 Value CallScriptFunction(std::string_view name, const Arguments& arguments) {
   if (const auto type = ParseType(name)) return Construct(*type, arguments);
   if (const auto kind = FindBinary(name)) return Value::Of(Chain(*kind, arguments));
-  if (const auto form = SpecialForms().find(name); form != SpecialForms().end()) return Value::Of(form->second(arguments));
+  if (const auto form = SpecialForms().find(name); form != SpecialForms().end())
+    return Value::Of(form->second(arguments));
   if (name == "meta_var") return arguments.Required(0);
   if (name == "target") {
     const Value& target = arguments.Required(0);
@@ -235,7 +247,8 @@ Value CallScriptFunction(std::string_view name, const Arguments& arguments) {
   if (!builtin) throw Unsupported(fmt::format("the builtin T.{}", name));
   // Old scripts give every call a dtype. It counts only where the signature leaves the type open.
   const ResultRule rule = InfoOf(*builtin).result;
-  const bool is_open = rule == ResultRule::kLeadingDtype || rule == ResultRule::kTrailingDtype || rule == ResultRule::kInt32;
+  const bool is_open =
+      rule == ResultRule::kLeadingDtype || rule == ResultRule::kTrailingDtype || rule == ResultRule::kInt32;
   return Value::Of(MakeBuiltin(*builtin, arguments.positional, is_open ? arguments.Keyword("dtype") : Value{}));
 }
 
@@ -251,10 +264,10 @@ Value CallBufferMethod(const Buffer& buffer, std::string_view name, const Argume
   Expr extent = IntImm(Type::Int(32), 1);
   for (const Expr& axis : buffer->shape) extent = Product(extent, axis);
   if (!buffer->strides.empty() && !buffer->shape.empty()) extent = Product(buffer->strides[0], buffer->shape[0]);
-  return Value::Of(Call(Type::Handle(), Builtin::kAccessPtr,
-                        {TypeAnnotation(buffer->dtype), BufferData(buffer), Sum(buffer->elem_offset, start),
-                         given_extent.is_none() ? Distance(start, extent) : given_extent.ToExpr(),
-                         IntImm(Type::Int(32), mask)}));
+  return Value::Of(
+      Call(Type::Handle(), Builtin::kAccessPtr,
+           {TypeAnnotation(buffer->dtype), BufferData(buffer), Sum(buffer->elem_offset, start),
+            given_extent.is_none() ? Distance(start, extent) : given_extent.ToExpr(), IntImm(Type::Int(32), mask)}));
 }
 
 }  // namespace tircheck::ir::script

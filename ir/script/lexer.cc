@@ -129,11 +129,12 @@ class Lexer {
   }
 
   void Symbol() {
-    static constexpr auto kLong = std::to_array<std::string_view>(
-        {"//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "->", "+=", "-=", "*=", "/=", "%=", "&=",
-         "|=", "^=", "..."});
+    static constexpr auto kLong =
+        std::to_array<std::string_view>({"//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=",
+                                         "->",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "..."});
     const char c = Peek();
-    const auto* match = std::ranges::find_if(kLong, [&](auto text) { return text[0] == c && source_.substr(at_).starts_with(text); });
+    const auto* match =
+        std::ranges::find_if(kLong, [&](auto text) { return text[0] == c && source_.substr(at_).starts_with(text); });
     if (match == kLong.end() && std::string_view("()[]{},:;.@=+-*/%&|^~<>").find(c) == std::string_view::npos) {
       const bool visible = std::isprint(static_cast<unsigned char>(c)) != 0;
       throw InputError(file_, line_,

@@ -12,12 +12,14 @@ namespace {
 using enum ExprKind;
 using Wide = __int128;
 
-constexpr auto kSymbols = std::to_array<std::string_view>({"+", "-", "*", "/", "", "//", "%", "", "", "<<", ">>", "&", "|",
-                                                           "^", "==", "!=", "<", "<=", ">", ">=", "and", "or"});
+constexpr auto kSymbols =
+    std::to_array<std::string_view>({"+", "-", "*", "/",  "",   "//", "%",  "",  "",   "<<",  ">>",
+                                     "&", "|", "^", "==", "!=", "<",  "<=", ">", ">=", "and", "or"});
 static_assert(kSymbols.size() == static_cast<size_t>(kOr) + 1);
 
 Value Checked(Wide value, bool overflowed = false) {
-  if (overflowed || value > (Wide{1} << 65) || value < -(Wide{1} << 65)) throw ScriptError("an integer needs more than 64 bits");
+  if (overflowed || value > (Wide{1} << 65) || value < -(Wide{1} << 65))
+    throw ScriptError("an integer needs more than 64 bits");
   return Value::Int(value);
 }
 

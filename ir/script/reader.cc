@@ -49,7 +49,8 @@ class ModuleReader {
       if (statement.kind == Statement::Kind::kExpression) Attempt([&] { ReadModuleAttrs(statement.parts[0]); });
       if (statement.kind == Statement::Kind::kDef) AddFunction(statement);
       if (statement.kind == Statement::Kind::kClass) {
-        if (std::exchange(has_class_, true)) throw InputError(module_.source, statement.line, "a file holds one module");
+        if (std::exchange(has_class_, true))
+          throw InputError(module_.source, statement.line, "a file holds one module");
         const std::string name(statement.text);
         evaluator_.names().Define(name, Value::Text(Value::Kind::kPath, name));
         ReadMembers(statement.body, name + ".");
@@ -78,7 +79,8 @@ class ModuleReader {
       return Define(target, ApplyBinary(symbol, evaluator_.Evaluate(target), value));
     }
     if (target.kind != Syntax::Kind::kSequence) return Define(target, value);
-    for (size_t i = 0; i < std::min(target.parts.size(), value.items.size()); ++i) Define(target.parts[i], value.items[i]);
+    for (size_t i = 0; i < std::min(target.parts.size(), value.items.size()); ++i)
+      Define(target.parts[i], value.items[i]);
   }
 
   void Define(const Syntax& target, const Value& value) {
@@ -95,9 +97,12 @@ class ModuleReader {
 
 }  // namespace
 
-Module ReadScript(std::string_view text, const std::string& file) { return ModuleReader(file).Read(ParseFile(text, file)); }
+Module ReadScript(std::string_view text, const std::string& file) {
+  return ModuleReader(file).Read(ParseFile(text, file));
+}
 
-Expr ReadExpression(std::string_view text, const std::string& origin, const std::vector<std::pair<std::string, Var>>& vars) {
+Expr ReadExpression(std::string_view text, const std::string& origin,
+                    const std::vector<std::pair<std::string, Var>>& vars) {
   Evaluator evaluator(origin);
   for (const auto& [name, var] : vars) evaluator.names().Define(name, Value::Of(var));
   try {

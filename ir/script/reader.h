@@ -13,6 +13,7 @@ namespace tircheck::ir::script {
 Module ReadScript(std::string_view text, const std::string& file);
 
 /// An expression over these variables, such as a user gives to `--assume`. Throws InputError.
-Expr ReadExpression(std::string_view text, const std::string& origin, const std::vector<std::pair<std::string, Var>>& vars);
+Expr ReadExpression(std::string_view text, const std::string& origin,
+                    const std::vector<std::pair<std::string, Var>>& vars);
 
 }  // namespace tircheck::ir::script

@@ -24,10 +24,10 @@ constexpr int kPower = 12;
 
 int Precedence(const Token& token) {
   static constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>(
-      {{"+", 9},         {"*", 10},        {"-", 9},        {"//", 10},       {"%", 10},       {"/", 10},
-       {"<", kCompare},  {"<=", kCompare}, {">", kCompare}, {">=", kCompare}, {"==", kCompare}, {"!=", kCompare},
-       {"or", kOr},      {"and", 2},       {"|", 5},        {"^", 6},         {"&", 7},        {"<<", 8},
-       {">>", 8},        {"**", kPower}});
+      {{"+", 9},         {"*", 10},        {"-", 9},         {"//", 10},      {"%", 10},
+       {"/", 10},        {"<", kCompare},  {"<=", kCompare}, {">", kCompare}, {">=", kCompare},
+       {"==", kCompare}, {"!=", kCompare}, {"or", kOr},      {"and", 2},      {"|", 5},
+       {"^", 6},         {"&", 7},         {"<<", 8},        {">>", 8},       {"**", kPower}});
   if (token.kind != Token::Kind::kSymbol && token.kind != Token::Kind::kName) return 0;
   for (const auto& [text, precedence] : kOperators) {
     if (text == token.text) return precedence;
@@ -45,7 +45,8 @@ std::vector<Syntax> List(Parts&&... parts) {
 
 class Parser {
  public:
-  Parser(std::string_view source, const std::string& file, int line) : file_(file), tokens_(Tokenize(source, file, line)) {}
+  Parser(std::string_view source, const std::string& file, int line)
+      : file_(file), tokens_(Tokenize(source, file, line)) {}
 
   std::vector<Statement> File() {
     std::vector<Statement> statements;
@@ -200,11 +201,13 @@ class Parser {
     for (int precedence = 0; (precedence = Precedence(Peek())) >= loosest;) {
       const std::string_view symbol = Take().text;
       Syntax right = Operators(precedence == kPower ? kSign : precedence + 1);
-      Syntax chained = std::exchange(compared, precedence == kCompare && Precedence(Peek()) == kCompare ? right : Syntax{});
+      Syntax chained =
+          std::exchange(compared, precedence == kCompare && Precedence(Peek()) == kCompare ? right : Syntax{});
       if (chained.is_absent()) {
         left = Node(kBinary, symbol, List(std::move(left), std::move(right)));
       } else {
-        left = Node(kBinary, "and", List(std::move(left), Node(kBinary, symbol, List(std::move(chained), std::move(right)))));
+        left = Node(kBinary, "and",
+                    List(std::move(left), Node(kBinary, symbol, List(std::move(chained), std::move(right)))));
       }
     }
     return left;
@@ -252,7 +255,8 @@ class Parser {
     const bool assigns = Peek().kind == Token::Kind::kSymbol && Peek().text.ends_with('=');
     if (!assigns && annotation.is_absent()) return {Kind::kExpression, line, {}, List(std::move(target))};
     const std::string_view symbol = assigns ? Take().text : "=";
-    return {Kind::kAssign, line, symbol, List(std::move(target), assigns ? Expressions() : Syntax{}, std::move(annotation))};
+    return {Kind::kAssign, line, symbol,
+            List(std::move(target), assigns ? Expressions() : Syntax{}, std::move(annotation))};
   }
 
   void SimpleLine(std::vector<Statement>& statements) {
@@ -289,7 +293,8 @@ class Parser {
   Statement With(int line) {
     const Nested nested(*this);
     Syntax context = Expression();
-    Statement statement{Statement::Kind::kWith, line, {}, List(std::move(context), Accept("as") ? Primary() : Syntax{})};
+    Statement statement{
+        Statement::Kind::kWith, line, {}, List(std::move(context), Accept("as") ? Primary() : Syntax{})};
     if (Accept(",")) {
       statement.body.push_back(With(line));
     } else {
@@ -339,7 +344,8 @@ class Parser {
   Statement Def(Syntax decorator) {
     const int line = Peek().line;
     Expect("def");
-    Statement def{Statement::Kind::kDef, line, Expect(Token::Kind::kName, "a name").text, List(std::move(decorator), Syntax{})};
+    Statement def{Statement::Kind::kDef, line, Expect(Token::Kind::kName, "a name").text,
+                  List(std::move(decorator), Syntax{})};
     Expect("(");
     Items(")", [&] {
       const std::string_view name = Expect(Token::Kind::kName, "a parameter").text;

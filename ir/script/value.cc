@@ -39,7 +39,8 @@ Expr IndexOf(const Value& index, const Expr& extent) {
   const auto step = index.items[2].is_none() ? 1 : AsInt(index.items[2].ToExpr());
   const auto length = AsInt(range.extent);
   const auto is_small = [](auto number) { return number && *number != 0 && std::abs(*number / 2) < INT32_MAX; };
-  if (!is_small(step) || !is_small(length)) throw ScriptError("a slice that is loaded or stored needs a constant length");
+  if (!is_small(step) || !is_small(length))
+    throw ScriptError("a slice that is loaded or stored needs a constant length");
   const int64_t lanes = (*length + *step - (*step > 0 ? 1 : -1)) / *step;
   if (lanes < 1 || lanes > kMaxVectorLanes) throw ScriptError(fmt::format("a slice has {} lanes", lanes));
   return lanes == 1 ? range.min : Ramp(range.min, IntImm(range.min->type, *step), static_cast<int>(lanes));
@@ -65,7 +66,8 @@ Expr Value::ToExpr() const {
     case Kind::kBool:
       return ToExpr(Type::Bool());
     case Kind::kInt:
-      return ToExpr(integer > INT64_MAX ? Type::UInt(64) : Type::Int(integer == static_cast<int32_t>(integer) ? 32 : 64));
+      return ToExpr(integer > INT64_MAX ? Type::UInt(64)
+                                        : Type::Int(integer == static_cast<int32_t>(integer) ? 32 : 64));
     case Kind::kFloat:
       return FloatImm(Type::Float(32), real);
     case Kind::kString:
@@ -85,7 +87,8 @@ Expr Value::ToExpr(Type wanted) const {
   if (is_whole && (wanted.is_integer() || wanted.is_bool()) && integer >= wanted.lowest() && integer <= highest) {
     return Constant(wanted, static_cast<int64_t>(integer));
   }
-  if (is_whole && (integer > UINT64_MAX || integer < INT64_MIN)) throw ScriptError("an integer needs more than 64 bits");
+  if (is_whole && (integer > UINT64_MAX || integer < INT64_MIN))
+    throw ScriptError("an integer needs more than 64 bits");
   return Convert(wanted, ToExpr());
 }
 
@@ -107,7 +110,8 @@ Value Value::ToType() const {
   if (kind == Kind::kType) return *this;
   if (is_none()) return Of(Type::Void());
   if (kind != Kind::kString && kind != Kind::kPath) WrongKind(*this, "a type");
-  if (const auto parsed = ParseType(kind == Kind::kPath && text.starts_with("T.") ? text.substr(2) : text)) return Of(*parsed);
+  if (const auto parsed = ParseType(kind == Kind::kPath && text.starts_with("T.") ? text.substr(2) : text))
+    return Of(*parsed);
   if (kind == Kind::kPath) throw Unsupported("the type " + text);
   throw ScriptError(fmt::format("'{}' is not a dtype", text));
 }

@@ -157,7 +157,9 @@ def test_a_shared_subexpression_cannot_blow_up(tircheck, flatten, write):
     store = next(i for i, node in enumerate(nodes) if node["type"] == "tirx.BufferStore")
     load = nodes[store]["data"]["value"]
     # A chain of sums, each of the last with itself.
-    chain = [{"type": "prim.Add", "data": {"ty": 10, "a": len(nodes) + i - 1, "b": len(nodes) + i - 1}} for i in range(60)]
+    chain = [
+        {"type": "prim.Add", "data": {"ty": 10, "a": len(nodes) + i - 1, "b": len(nodes) + i - 1}} for i in range(60)
+    ]
     chain[0]["data"] |= {"a": load, "b": load}
     function = next(node for node in nodes if node["type"] == "tirx.PrimFunc")
     nodes += chain
@@ -182,7 +184,9 @@ def test_what_is_not_known_is_unknown_by_name(tircheck, flatten, write, old, new
 
 
 def test_the_time_limit_gives_unknown(tircheck, write):
-    slow = COPY.replace("range(n):", "range(n):\n      for j in range(2000000000):\n       if j < 0: break\n       else:")
+    slow = COPY.replace(
+        "range(n):", "range(n):\n      for j in range(2000000000):\n       if j < 0: break\n       else:"
+    )
     result = tircheck("check", write("a.py", COPY), write("b.py", slow), "--timeout", "0.2")
     assert result.returncode == 3
     assert "time limit" in result.stdout
@@ -216,7 +220,9 @@ def test_version_and_help(tircheck):
 
 def test_run_reads_what_numpy_writes(tircheck, write, tmp_path):
     signature = 'A: T.Buffer((2, 3), "int32", strides=(1, 4)), k: T.int32, B: T.Buffer((2, 3), "int32")'
-    program = write("a.py", f"@T.prim_func\ndef f({signature}):\n for i, j in T.grid(2, 3):\n  B[i, j] += A[i, j] * k\n")
+    program = write(
+        "a.py", f"@T.prim_func\ndef f({signature}):\n for i, j in T.grid(2, 3):\n  B[i, j] += A[i, j] * k\n"
+    )
     a = np.arange(6, dtype="int32").reshape(3, 2).T
     np.savez_compressed(tmp_path / "in.npz", A=a, k=10)
     assert tircheck("run", program, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz").returncode == 0

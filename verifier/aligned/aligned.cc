@@ -31,7 +31,9 @@ void Require(bool condition) {
 
 bool HasMatches(const ir::Function& function) {
   bool found = false;
-  ir::ForEachStmt(function.body, [&](const Stmt& stmt) { found = found || (stmt->As<ir::Block>() && !stmt->As<ir::Block>()->matches.empty()); });
+  ir::ForEachStmt(function.body, [&](const Stmt& stmt) {
+    found = found || (stmt->As<ir::Block>() && !stmt->As<ir::Block>()->matches.empty());
+  });
   return found;
 }
 
@@ -64,15 +66,19 @@ std::unordered_set<const ir::BufferNode*> FrozenBuffers(const ir::Function& func
 }
 
 std::vector<Stmt> StatementsOf(const Stmt& body) {
-  std::vector<Stmt> stmts = !body ? std::vector<Stmt>{} : body->As<ir::Seq>() ? body->As<ir::Seq>()->stmts : std::vector{body};
-  std::erase_if(stmts, [](const Stmt& stmt) { return stmt->As<ir::Evaluate>() && ir::AsInt(stmt->As<ir::Evaluate>()->value); });
+  std::vector<Stmt> stmts = !body                 ? std::vector<Stmt>{}
+                            : body->As<ir::Seq>() ? body->As<ir::Seq>()->stmts
+                                                  : std::vector{body};
+  std::erase_if(
+      stmts, [](const Stmt& stmt) { return stmt->As<ir::Evaluate>() && ir::AsInt(stmt->As<ir::Evaluate>()->value); });
   return stmts;
 }
 
 class Prover {
  public:
   void Functions(const ir::Function& a, const ir::Function& b, bool may_alias) {
-    Require(a.params.size() == b.params.size() && a.return_type == b.return_type && a.is_packed() == b.is_packed() && (a.is_noalias() || !b.is_noalias()));
+    Require(a.params.size() == b.params.size() && a.return_type == b.return_type && a.is_packed() == b.is_packed() &&
+            (a.is_noalias() || !b.is_noalias()));
     for (size_t i = 0; i < a.params.size(); ++i) {
       Require(!a.params[i].var == !b.params[i].var);
       if (a.params[i].var) DefineSymbol(a.params[i].var, b.params[i].var);
@@ -104,7 +110,9 @@ class Prover {
     return symbol;
   }
 
-  static Expr NewSymbol(const ir::Var& var) { return ir::NewVar(var->name, var->type.is_handle() ? smt::kUnbounded : var->type); }
+  static Expr NewSymbol(const ir::Var& var) {
+    return ir::NewVar(var->name, var->type.is_handle() ? smt::kUnbounded : var->type);
+  }
 
   Expr DefineSymbol(const ir::Var& a, const ir::Var& b) {
     Require(a->type == b->type);
@@ -185,7 +193,8 @@ class Prover {
     }
     Require(ir::SameHead(*a, *b));
     if (a->kind == kVar) return Require(ir::Equal(a_.Lower(a), b_.Lower(b)));
-    if (const auto* node = a->As<ir::AccessNode>()) return Accesses(node->access, b->As<ir::AccessNode>()->access, a->kind == kLoad);
+    if (const auto* node = a->As<ir::AccessNode>())
+      return Accesses(node->access, b->As<ir::AccessNode>()->access, a->kind == kLoad);
     if (const auto* ref = a->As<ir::BufferRefNode>()) {
       const Expr& identity = a_.ViewOf(ref->buffer).identity;
       const ir::Buffer& other = b->As<ir::BufferRefNode>()->buffer;
@@ -199,7 +208,8 @@ class Prover {
       return Exprs(a->operands[2], b->operands[2]);
     }
     const bool has_effects = a->kind == kCall && ir::InfoOf(a->As<ir::CallNode>()->builtin).has_effects;
-    const bool guards = ir::AsCall(a, ir::Builtin::kIfThenElse) && a->operands[0]->type.is_scalar() && a_.IsIndex(a->operands[0]);
+    const bool guards =
+        ir::AsCall(a, ir::Builtin::kIfThenElse) && a->operands[0]->type.is_scalar() && a_.IsIndex(a->operands[0]);
     for (size_t i = 0; i < a->operands.size(); ++i) {
       const smt::Solver::Scope branch(solver_);
       if (guards && i > 0) Learn([&] { return i == 1 ? a_.Lower(a->operands[0]) : ir::Not(a_.Lower(a->operands[0])); });
@@ -216,8 +226,9 @@ class Prover {
   }
 
   void Layouts(const ir::BufferNode& a, const ir::BufferNode& b, bool with_leading_extent) {
-    Require(a.dtype == b.dtype && a.scope == b.scope && a.shape.size() == b.shape.size() && a.strides.size() == b.strides.size() &&
-            a.data_alignment == b.data_alignment && a.offset_factor == b.offset_factor);
+    Require(a.dtype == b.dtype && a.scope == b.scope && a.shape.size() == b.shape.size() &&
+            a.strides.size() == b.strides.size() && a.data_alignment == b.data_alignment &&
+            a.offset_factor == b.offset_factor);
     const std::vector<Expr> x = ir::LayoutOf(a);
     const std::vector<Expr> y = ir::LayoutOf(b);
     for (size_t i = with_leading_extent || a.shape.empty() ? 0 : 1; i < x.size(); ++i) {
@@ -246,11 +257,14 @@ class Prover {
     const std::vector<Expr> layout = ir::LayoutOf(*a);
     if (is_parameter && !std::ranges::all_of(layout, [](const Expr& part) { return ir::AsInt(part).has_value(); })) {
       for (size_t i = 0; i < layout.size(); ++i) {
-        solver_.Assume(Binary(kGE, Unbounded(a_.Lower(layout[i])), Unbounded(i < a->shape.size() && ir::AsVar(layout[i]) ? 1 : 0)));
+        solver_.Assume(Binary(kGE, Unbounded(a_.Lower(layout[i])),
+                              Unbounded(i < a->shape.size() && ir::AsVar(layout[i]) ? 1 : 0)));
       }
       // Fixed extents may be as large as they like.
-      const bool is_fixed = std::ranges::all_of(a->shape, [](const Expr& extent) { return ir::AsInt(extent).has_value(); });
-      if (!is_fixed || interpreter::Span(LiteralsOf(a->shape), {}, 0) <= kMaxElements / 2) solver_.Assume(Binary(kLE, elements, Unbounded(kMaxElements)));
+      const bool is_fixed =
+          std::ranges::all_of(a->shape, [](const Expr& extent) { return ir::AsInt(extent).has_value(); });
+      if (!is_fixed || interpreter::Span(LiteralsOf(a->shape), {}, 0) <= kMaxElements / 2)
+        solver_.Assume(Binary(kLE, elements, Unbounded(kMaxElements)));
     }
     DefineViews(a, b, view);
   }
@@ -276,7 +290,8 @@ class Prover {
     view.strides.erase(view.strides.begin(), view.strides.begin() + dropped);
     view.identity = nullptr;
     const auto bind = [&](const Expr& declared, const Expr& actual) {
-      if (ir::AsVar(declared) && !a_.definitions.Find(declared.get())) a_.definitions.Define(declared.get(), {NewSymbol(ir::AsVar(declared))});
+      if (ir::AsVar(declared) && !a_.definitions.Find(declared.get()))
+        a_.definitions.Define(declared.get(), {NewSymbol(ir::AsVar(declared))});
       solver_.Assume(Binary(kEQ, Unbounded(a_.Lower(declared)), Unbounded(actual)));
     };
     if (ir::AsInt(buffer.elem_offset) != 0) bind(buffer.elem_offset, view.offset);
@@ -298,7 +313,8 @@ class Prover {
 
   void Guarded(const Expr& condition, bool holds, const Stmt& a, const Stmt& b) {
     const smt::Solver::Scope scope(solver_);
-    if (!ir::HasEffects(condition)) Learn([&] { return Binary(holds ? kNE : kEQ, Unbounded(a_.Lower(condition)), Unbounded(0)); });
+    if (!ir::HasEffects(condition))
+      Learn([&] { return Binary(holds ? kNE : kEQ, Unbounded(a_.Lower(condition)), Unbounded(0)); });
     Bodies(a, b);
   }
 
@@ -359,7 +375,8 @@ class Prover {
     const auto distance = [&] { return Binary(kSub, Unbounded(var), Unbounded(a_.Lower(a.min))); };
     Learn([&] { return Binary(kGE, distance(), Unbounded(0)); });
     Learn([&] { return Binary(kLT, distance(), Unbounded(a_.Lower(a.extent))); });
-    if (a.step) Learn([&] { return Binary(kEQ, Binary(kFloorMod, distance(), Unbounded(a_.Lower(a.step))), Unbounded(0)); });
+    if (a.step)
+      Learn([&] { return Binary(kEQ, Binary(kFloorMod, distance(), Unbounded(a_.Lower(a.step))), Unbounded(0)); });
     solver_.Assume(Binary(kEQ, DefineSymbol(a.var, b.var), var));
     ++epoch_;
     Bodies(a.body, b.body);
@@ -377,7 +394,8 @@ class Prover {
       Roots(a.iters[i].value, b.iters[i].value);
       values.push_back(a_.Lower(a.iters[i].value));
     }
-    for (size_t i = 0; i < a.iters.size(); ++i) solver_.Assume(Binary(kEQ, DefineSymbol(a.iters[i].var, b.iters[i].var), values[i]));
+    for (size_t i = 0; i < a.iters.size(); ++i)
+      solver_.Assume(Binary(kEQ, DefineSymbol(a.iters[i].var, b.iters[i].var), values[i]));
     for (size_t i = 0; i < a.allocations.size(); ++i) Allocate(a.allocations[i], b.allocations[i]);
     for (const ir::MatchBuffer& match : a.matches) Match(match);
     Require(!a.init == !b.init);
@@ -402,7 +420,9 @@ bool HasClashingNames(const Subject& subject) {
 
 }  // namespace
 
-bool LowersMatches(const Subject& before, const Subject& after) { return HasMatches(before.entry) && !HasMatches(after.entry); }
+bool LowersMatches(const Subject& before, const Subject& after) {
+  return HasMatches(before.entry) && !HasMatches(after.entry);
+}
 
 bool ProveAligned(const Subject& before, const Subject& after, bool may_alias) {
   if (HasClashingNames(before) || HasClashingNames(after)) return false;

@@ -31,7 +31,8 @@ bool SymbolicSide::IsIndex(const Expr& expr) const {
 
 Expr SymbolicSide::Element(const SymbolicView& view, const std::vector<Expr>& lowered_indices) {
   Expr element = view.offset;
-  for (size_t i = 0; i < lowered_indices.size(); ++i) element = Binary(kAdd, element, Binary(kMul, Unbounded(lowered_indices[i]), view.strides[i]));
+  for (size_t i = 0; i < lowered_indices.size(); ++i)
+    element = Binary(kAdd, element, Binary(kMul, Unbounded(lowered_indices[i]), view.strides[i]));
   return element;
 }
 
@@ -39,11 +40,13 @@ Expr SymbolicSide::Address(const ir::Access& access, int index_lane) const {
   std::vector<Expr> indices;
   for (const Expr& index : access.indices) indices.push_back(Lower(index, index_lane));
   const SymbolicView& view = ViewOf(access.buffer);
-  return Binary(kAdd, view.pointer, Binary(kMul, Element(view, indices), Unbounded(ElementBytes(access.buffer->dtype))));
+  return Binary(kAdd, view.pointer,
+                Binary(kMul, Element(view, indices), Unbounded(ElementBytes(access.buffer->dtype))));
 }
 
 SymbolicView SymbolicSide::Lay(const ir::BufferNode& buffer, const Expr& pointer) const {
-  SymbolicView view{pointer, Unbounded(Lower(buffer.elem_offset)), std::vector<Expr>(buffer.shape.size(), Unbounded(1))};
+  SymbolicView view{pointer, Unbounded(Lower(buffer.elem_offset)),
+                    std::vector<Expr>(buffer.shape.size(), Unbounded(1))};
   for (size_t i = 0; i < buffer.strides.size(); ++i) view.strides[i] = Unbounded(Lower(buffer.strides[i]));
   for (size_t i = buffer.strides.empty() ? buffer.shape.size() : 0; i > 1; --i) {
     view.strides[i - 2] = Binary(kMul, view.strides[i - 1], Unbounded(Lower(buffer.shape[i - 1])));
@@ -66,7 +69,8 @@ Expr SymbolicSide::LowerCall(const Expr& expr, int lane) const {
   if (builtin == Builtin::kAccessPtr) {
     return Binary(kAdd, Lower(in[1]), Binary(kMul, Unbounded(Lower(in[2])), Unbounded(ElementBytes(in[0]->type))));
   }
-  if (builtin == Builtin::kHandleAddByteOffset || builtin == Builtin::kPtrByteOffset) return Binary(kAdd, Lower(in[0]), Unbounded(Lower(in[1])));
+  if (builtin == Builtin::kHandleAddByteOffset || builtin == Builtin::kPtrByteOffset)
+    return Binary(kAdd, Lower(in[0]), Unbounded(Lower(in[1])));
   if (expr->type.is_handle() || builtin > Builtin::kLikely) throw NoProof{};
   return ir::Call(expr->type.element(), builtin, LowerOperands(expr, lane));
 }
@@ -94,12 +98,14 @@ Expr SymbolicSide::Lower(const Expr& expr, int lane) const {
       const ir::Access& access = expr->As<ir::AccessNode>()->access;
       if (access.mask) throw NoProof{};
       const int lanes = access.buffer->dtype.lanes;
-      return smt::Opaque(type, ViewOf(access.buffer).is_frozen ? "memory" : fmt::format("memory {}", epoch_), {Address(access, lane / lanes), Unbounded(lane % lanes)});
+      return smt::Opaque(type, ViewOf(access.buffer).is_frozen ? "memory" : fmt::format("memory {}", epoch_),
+                         {Address(access, lane / lanes), Unbounded(lane % lanes)});
     }
     case kBroadcast:
       return Lower(expr->operands[0]);
     case kRamp:
-      return Binary(kAdd, Lower(expr->operands[0]), Binary(kMul, ir::Cast(type, Unbounded(lane)), Lower(expr->operands[1])));
+      return Binary(kAdd, Lower(expr->operands[0]),
+                    Binary(kMul, ir::Cast(type, Unbounded(lane)), Lower(expr->operands[1])));
     case kCall:
       return LowerCall(expr, lane);
     default:

@@ -35,7 +35,8 @@ ir::Expr Unbounded(int64_t value);
 class SymbolicSide {
  public:
   /// `free_symbol` gives the symbol of a variable that nothing defines. `epoch` changes whenever memory may have.
-  SymbolicSide(std::function<ir::Expr(const ir::VarNode&)> free_symbol, const int& epoch) : free_symbol_(std::move(free_symbol)), epoch_(epoch) {}
+  SymbolicSide(std::function<ir::Expr(const ir::VarNode&)> free_symbol, const int& epoch)
+      : free_symbol_(std::move(free_symbol)), epoch_(epoch) {}
 
   struct Definition {
     /// An integer that cannot be poison.

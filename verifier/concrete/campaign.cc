@@ -27,14 +27,16 @@ constexpr int kRepairs = 1024;
 
 class Campaign {
  public:
-  Campaign(const Subject& before, const Subject& after, const Survey& survey, const Survey& after_survey, const InputSpace& space, const Options& options)
+  Campaign(const Subject& before, const Subject& after, const Survey& survey, const Survey& after_survey,
+           const InputSpace& space, const Options& options)
       : options_(options),
         runner_(before, after, space, options, survey.has_floats || after_survey.has_floats),
         source_(space, survey, after_survey, options, options.aliasing && !before.entry.is_noalias()) {
     const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
     const bool has_slots = std::ranges::any_of(space.slots(), [](const Slot& slot) { return !slot.fixed; });
     // Sums and products that agree on two inputs nearly always agree on all.
-    const bool is_varied = has_symbols || survey.is_value_sensitive || after_survey.is_value_sensitive || options.aliasing || options.floats == FloatMode::kExact;
+    const bool is_varied = has_symbols || survey.is_value_sensitive || after_survey.is_value_sensitive ||
+                           options.aliasing || options.floats == FloatMode::kExact;
     least_ = !has_symbols && !has_slots ? 1 : is_varied ? 8 : 2;
     most_ = least_ == 1 ? 1 : is_varied ? 400 : 8;
     budget_ = is_varied ? kBudget : kBudget / 8;
@@ -46,11 +48,13 @@ class Campaign {
       for (int number = 1; home_ && !refutation_ && WantsTrial(number); ++number) RunTrial(number);
       // Costs next to nothing if the work grows with the size, since it is then given up at once.
       for (size_t i = 0; home_ && !refutation_ && i < home_->symbols.size(); ++i) {
-        if (const std::optional<Trial> huge = source_.Enlarge(*home_, i)) Try(*huge, 2 * trial_steps_, 2 * trial_steps_);
+        if (const std::optional<Trial> huge = source_.Enlarge(*home_, i))
+          Try(*huge, 2 * trial_steps_, 2 * trial_steps_);
       }
     } catch (const interpreter::LimitReached& limit) {
       // Running out of time is no reason to discard what did run. But `after` may be the one that never ends.
-      if (agreed_ == 0 || std::string_view(limit.what()).find("time limit") == std::string_view::npos) return {.reason = limit.what()};
+      if (agreed_ == 0 || std::string_view(limit.what()).find("time limit") == std::string_view::npos)
+        return {.reason = limit.what()};
     }
     return refutation_ ? *refutation_ : Conclude();
   }
@@ -106,7 +110,9 @@ class Campaign {
     runner_.ExtendDeadline(options_);
     const Finding replayed = runner_.Replay(small);
     const bool stands = replayed.status == Status::kDiffer;
-    refutation_ = stands ? Explain(runner_, small, replayed) : Verdict{.reason = "a difference did not repeat when it was replayed; please report this pair"};
+    refutation_ = stands
+                      ? Explain(runner_, small, replayed)
+                      : Verdict{.reason = "a difference did not repeat when it was replayed; please report this pair"};
   }
 
   /// Redraws sizes and narrows values, and then mends single cells, until `before` is defined.
@@ -148,7 +154,8 @@ class Campaign {
     const bool is_tamed = source_.Tame(trial, level_);
     if (is_tamed && TrialSource::IsWild(number) && Try(*wild, max_steps)) return;
     if (Try(trial, max_steps)) return;
-    const bool has_overrides = std::ranges::any_of(home_->contents, [](const Contents& contents) { return !contents.overrides.empty(); });
+    const bool has_overrides =
+        std::ranges::any_of(home_->contents, [](const Contents& contents) { return !contents.overrides.empty(); });
     if (trial.symbols == home_->symbols && !has_overrides) return;
     trial.symbols = home_->symbols;
     for (size_t i = 0; i < trial.contents.size(); ++i) trial.contents[i].overrides = home_->contents[i].overrides;
@@ -159,21 +166,28 @@ class Campaign {
     if (!unjudgeable_.empty()) return {.reason = "the runs differ, but " + unjudgeable_};
     if (agreed_ > 0) {
       Verdict verdict{Verdict::Status::kTested, {}, "concrete"};
-      verdict.reason = fmt::format("no difference on {}{}; the programs differ in structure, so there is no proof", Count(agreed_, "input"),
-                                   inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
+      verdict.reason = fmt::format(
+          "no difference on {}{}; the programs differ in structure, so there is no proof", Count(agreed_, "input"),
+          inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
       if (assumes_modest_integers_) {
-        verdict.assumptions.push_back(fmt::format("scalars and integer data lie within ±{}: beyond that, only after overflows", kModestInteger));
+        verdict.assumptions.push_back(
+            fmt::format("scalars and integer data lie within ±{}: beyond that, only after overflows", kModestInteger));
       }
       return verdict;
     }
     if (inconclusive_ > 0) {
-      return {.reason = "every run was inconclusive: rounding could decide a comparison, or an external call may read scratch memory"};
+      return {.reason =
+                  "every run was inconclusive: rounding could decide a comparison, or an external call may read "
+                  "scratch memory"};
     }
-    if (assumes_modest_integers_) return {.reason = "after overflows on every input tried, and all of them hold large integers"};
-    if (!first_excluded_) return {Verdict::Status::kInvalid, {}, "concrete", "no sizes and scalars meet the assumptions"};
+    if (assumes_modest_integers_)
+      return {.reason = "after overflows on every input tried, and all of them hold large integers"};
+    if (!first_excluded_)
+      return {Verdict::Status::kInvalid, {}, "concrete", "no sizes and scalars meet the assumptions"};
     const auto& [trial, fault] = *first_excluded_;
     Verdict verdict{Verdict::Status::kInvalid, fault.kind, "concrete"};
-    verdict.reason = fmt::format("before {} on every input tried ({})", fault.is_raised_error ? "raises an error" : "is undefined", excluded_);
+    verdict.reason = fmt::format("before {} on every input tried ({})",
+                                 fault.is_raised_error ? "raises an error" : "is undefined", excluded_);
     verdict.witness = DescribeInput(runner_.space, trial);
     verdict.witness->before = runner_.before.SceneOf(fault.moment, fault.message);
     return verdict;
@@ -204,7 +218,8 @@ class Campaign {
 
 }  // namespace
 
-Verdict TestPair(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space, const Options& options) {
+Verdict TestPair(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space,
+                 const Options& options) {
   return Campaign(before, after, survey, SurveyOf(after), space, options).Run();
 }
 

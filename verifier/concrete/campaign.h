@@ -6,6 +6,7 @@
 namespace tircheck::verifier {
 
 /// Never `proved`. Throws Unsupported.
-Verdict TestPair(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space, const Options& options);
+Verdict TestPair(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space,
+                 const Options& options);
 
 }  // namespace tircheck::verifier

@@ -21,7 +21,8 @@ using Status = Finding::Status;
 
 class Comparison {
  public:
-  Comparison(Outcome& before, Outcome& after, interpreter::FloatMode mode) : before_(before), after_(after), mode_(mode), bounds_(mode) {}
+  Comparison(Outcome& before, Outcome& after, interpreter::FloatMode mode)
+      : before_(before), after_(after), mode_(mode), bounds_(mode) {}
 
   Finding Run(const Contract& contract) {
     Finding finding = Faults(contract);
@@ -51,16 +52,20 @@ class Comparison {
 
   /// Why a difference may not be the pass's fault. Empty if there is no such reason.
   std::string Excuse() const {
-    if (before_.exposed_address || after_.exposed_address) return "a pointer is turned into a number, which depends on where memory lies";
+    if (before_.exposed_address || after_.exposed_address)
+      return "a pointer is turned into a number, which depends on where memory lies";
     std::vector<std::string> unshared;
     std::ranges::set_symmetric_difference(before_.uninterpreted, after_.uninterpreted, std::back_inserter(unshared));
-    if (!unshared.empty() && !after_.fault) return fmt::format("only one side calls {}, whose meaning is not known", unshared[0]);
+    if (!unshared.empty() && !after_.fault)
+      return fmt::format("only one side calls {}, whose meaning is not known", unshared[0]);
     for (size_t i = 0; i < std::min(before_.trace.size(), after_.trace.size()); ++i) {
       const ExternalCall& a = before_.trace[i];
       const ExternalCall& b = after_.trace[i];
       for (size_t k = 0; a.name == b.name && k < std::min(a.arguments.size(), b.arguments.size()); ++k) {
         if (a.arguments[k].reach.private_bytes != b.arguments[k].reach.private_bytes) {
-          return fmt::format("the memory that {} is handed was laid out anew, and what it does with its arguments is not known", a.name);
+          return fmt::format(
+              "the memory that {} is handed was laid out anew, and what it does with its arguments is not known",
+              a.name);
         }
       }
     }
@@ -70,7 +75,9 @@ class Comparison {
   Agreement CompareArguments(const TracedArgument& a, const TracedArgument& b) const {
     if (a.kind != b.kind || a.text != b.text || a.type != b.type) return Agreement::kDifferent;
     if (a.kind == TracedArgument::Kind::kNumber) return bounds_.Compare(a.type, a.value, b.value);
-    return a.reach.digest == b.reach.digest ? Agreement::kSame : a.is_doubtful || b.is_doubtful ? Agreement::kInconclusive : Agreement::kDifferent;
+    return a.reach.digest == b.reach.digest ? Agreement::kSame
+           : a.is_doubtful || b.is_doubtful ? Agreement::kInconclusive
+                                            : Agreement::kDifferent;
   }
 
   static std::string Show(const TracedArgument& argument) {
@@ -83,14 +90,18 @@ class Comparison {
       const ExternalCall* a = i < before_.trace.size() ? &before_.trace[i] : nullptr;
       const ExternalCall* b = i < after_.trace.size() ? &after_.trace[i] : nullptr;
       const auto differ = [&](std::string message) {
-        return Finding{.status = Status::kDiffer, .kind = FaultKind::kEffects, .message = std::move(message),
-                       .before_call = a ? std::optional(a->moment) : std::nullopt, .after_call = b ? std::optional(b->moment) : std::nullopt};
+        return Finding{.status = Status::kDiffer,
+                       .kind = FaultKind::kEffects,
+                       .message = std::move(message),
+                       .before_call = a ? std::optional(a->moment) : std::nullopt,
+                       .after_call = b ? std::optional(b->moment) : std::nullopt};
       };
       if (!b) return differ(fmt::format("drops external call {}, to {}", i + 1, a->name));
       if (!a) return differ(fmt::format("adds an external call to {}", b->name));
       if (a->name != b->name) return differ(fmt::format("calls {} where {} was called", b->name, a->name));
       if (a->arguments.size() != b->arguments.size()) {
-        return differ(fmt::format("passes {} {}, not {}", a->name, Count(std::ssize(b->arguments), "argument"), a->arguments.size()));
+        return differ(fmt::format("passes {} {}, not {}", a->name, Count(std::ssize(b->arguments), "argument"),
+                                  a->arguments.size()));
       }
       for (size_t k = 0; k < a->arguments.size(); ++k) {
         const Agreement agreement = CompareArguments(a->arguments[k], b->arguments[k]);
@@ -106,7 +117,9 @@ class Comparison {
   }
 
   bool Differs(ir::Type type, const interpreter::Cell& a, const interpreter::Cell& b) {
-    const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != interpreter::kUndef ? Agreement::kDifferent : bounds_.Compare(type, a, b);
+    const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != interpreter::kUndef
+                                    ? Agreement::kDifferent
+                                    : bounds_.Compare(type, a, b);
     is_inconclusive_ |= agreement == Agreement::kInconclusive;
     return agreement == Agreement::kDifferent;
   }
@@ -125,7 +138,9 @@ class Comparison {
       const interpreter::Word* y = b.Page(page);
       if (std::memcmp(x, y, count * sizeof(*x)) == 0) continue;
       for (int64_t i = 0; i < count; ++i) {
-        if (interpreter::SameValue(mode_, a.type(), x[i], y[i]) || !Differs(a.type(), a.Get(start + i), b.Get(start + i))) continue;
+        if (interpreter::SameValue(mode_, a.type(), x[i], y[i]) ||
+            !Differs(a.type(), a.Get(start + i), b.Get(start + i)))
+          continue;
         if (!first) first = Difference{storage, start + i - a.origin(), a.type(), x[i], y[i], 0};
         ++first->count;
       }
@@ -137,11 +152,16 @@ class Comparison {
     std::optional<Difference> difference;
     for (int i = 0; i < std::ssize(before_.storages) && !difference; ++i) difference = CompareStorage(i);
     if (const ir::Type type = before_.return_type; !difference && !type.is_void()) {
-      if (type != after_.return_type) return {Status::kDiffer, FaultKind::kValue, after_.return_type.is_void() ? "returns nothing" : "returns a value of another type"};
-      if (Differs(type, before_.returned, after_.returned)) difference = {.type = type, .before = before_.returned[0], .after = after_.returned[0]};
+      if (type != after_.return_type)
+        return {Status::kDiffer, FaultKind::kValue,
+                after_.return_type.is_void() ? "returns nothing" : "returns a value of another type"};
+      if (Differs(type, before_.returned, after_.returned))
+        difference = {.type = type, .before = before_.returned[0], .after = after_.returned[0]};
     }
     if (!difference) return {is_inconclusive_ ? Status::kInconclusive : Status::kAgree};
-    return {.status = Status::kDiffer, .kind = interpreter::IsPoison(difference->after) ? FaultKind::kUninitialized : FaultKind::kValue, .difference = difference};
+    return {.status = Status::kDiffer,
+            .kind = interpreter::IsPoison(difference->after) ? FaultKind::kUninitialized : FaultKind::kValue,
+            .difference = difference};
   }
 
   Outcome& before_;

@@ -44,6 +44,7 @@ struct Finding {
 };
 
 /// `before` has finished or raised an error. The outcomes may come from the concrete domain too, whose bounds are zero.
-Finding Compare(interpreter::Outcome& before, interpreter::Outcome& after, interpreter::FloatMode mode, const Contract& contract);
+Finding Compare(interpreter::Outcome& before, interpreter::Outcome& after, interpreter::FloatMode mode,
+                const Contract& contract);
 
 }  // namespace tircheck::verifier

@@ -18,12 +18,15 @@ using interpreter::Mix;
 using ir::Type;
 
 /// In [0, count), from the high half of a hash.
-int64_t Below(uint64_t hash, int64_t count) { return static_cast<int64_t>(static_cast<unsigned __int128>(hash) * count >> 64); }
+int64_t Below(uint64_t hash, int64_t count) {
+  return static_cast<int64_t>(static_cast<unsigned __int128>(hash) * count >> 64);
+}
 double Fraction(uint64_t hash) { return static_cast<double>(hash >> 11) * 0x1p-53; }
 
 class Generator {
  public:
-  Generator(const Contents& contents, Type type, int64_t cells) : contents_(contents), type_(type), cells_(std::max<int64_t>(cells, 1)) {}
+  Generator(const Contents& contents, Type type, int64_t cells)
+      : contents_(contents), type_(type), cells_(std::max<int64_t>(cells, 1)) {}
 
   /// A double that is then rounded to the type, or an int64 that is then wrapped. A constant `style` is compiled in.
   [[gnu::always_inline]] Word operator()(Style style, int64_t cell) const {
@@ -49,7 +52,8 @@ class Generator {
       case Style::kUniform:
         return Whole(contents_.low + Below(hash, span));
       case Style::kAscending:
-        return Whole(contents_.low + static_cast<int64_t>(__int128{std::clamp<int64_t>(cell, 0, cells_ - 1)} * span / cells_));
+        return Whole(contents_.low +
+                     static_cast<int64_t>(__int128{std::clamp<int64_t>(cell, 0, cells_ - 1)} * span / cells_));
       case Style::kShuffled:
         return Whole(contents_.low + Shuffled(cell, span));
       case Style::kCounting:
@@ -75,12 +79,22 @@ class Generator {
     if (!is_float_) return static_cast<Word>(static_cast<__int128>(std::clamp(exact, -0x1p64L, 0x1p64L)) + side);
     const auto constant = static_cast<double>(exact);
     const ir::FloatFormat& format = ir::FormatOf(type_);
-    return FromReal(constant + side * ((hash & 4) == 0 ? 1 : std::max(std::abs(constant) * 1.5 * format.unit_roundoff(), format.smallest())));
+    return FromReal(
+        constant +
+        side * ((hash & 4) == 0 ? 1 : std::max(std::abs(constant) * 1.5 * format.unit_roundoff(), format.smallest())));
   }
 
   Word BoundaryInteger(uint64_t hash) const {
     const auto power = static_cast<Word>(uint64_t{1} << (hash >> 8) % type_.bits);
-    const std::array<Word, 10> choices{0, 1, -1, type_.lowest(), type_.highest(), power, ~power + 2, power - (power > 0 ? 1 : 0), static_cast<Word>(Mix(hash, 1)),
+    const std::array<Word, 10> choices{0,
+                                       1,
+                                       -1,
+                                       type_.lowest(),
+                                       type_.highest(),
+                                       power,
+                                       ~power + 2,
+                                       power - (power > 0 ? 1 : 0),
+                                       static_cast<Word>(Mix(hash, 1)),
                                        static_cast<Word>(Mix(hash, 1)) >> (hash >> 16) % 64};
     return choices[Below(hash, choices.size())];
   }
@@ -88,8 +102,16 @@ class Generator {
   Word BoundaryFloat(uint64_t hash, double sign) const {
     const ir::FloatFormat& format = ir::FormatOf(type_);
     const double any = format.Decode(Mix(hash, 1));
-    const std::array choices{0.0, 1.0, format.smallest(), format.largest, static_cast<double>(hash >> 8 & 7) + 0.5, std::isfinite(any) ? any : 2.0,
-                             std::ldexp(1 + Fraction(Mix(hash, 2)), static_cast<int>(hash >> 8 & 31) - 12), std::ldexp(1.0, static_cast<int>(hash >> 8 & 31)), HUGE_VAL, std::nan("")};
+    const std::array choices{0.0,
+                             1.0,
+                             format.smallest(),
+                             format.largest,
+                             static_cast<double>(hash >> 8 & 7) + 0.5,
+                             std::isfinite(any) ? any : 2.0,
+                             std::ldexp(1 + Fraction(Mix(hash, 2)), static_cast<int>(hash >> 8 & 31) - 12),
+                             std::ldexp(1.0, static_cast<int>(hash >> 8 & 31)),
+                             HUGE_VAL,
+                             std::nan("")};
     return FromReal(sign * choices[Below(hash, std::ssize(choices) - (contents_.has_non_finite ? 0 : 2))]);
   }
 
@@ -114,13 +136,15 @@ void Contents::Fill(Type type, int64_t cells, int64_t first, int64_t count, Word
   const auto convert = interpreter::Operation::Cast(type, type.is_float() ? Type::Float(64) : Type::Int(64));
   if (type.is_bool()) std::transform(words, words + count, words, [](Word word) { return word & 1; });
   convert.kernel(convert, words, nullptr, nullptr, static_cast<int>(count));
-  for (auto it = overrides.lower_bound(first); it != overrides.end() && it->first < first + count; ++it) words[it->first - first] = it->second;
+  for (auto it = overrides.lower_bound(first); it != overrides.end() && it->first < first + count; ++it)
+    words[it->first - first] = it->second;
   const bool may_overflow = type.bits < 32 || style == Style::kConstants || style == Style::kBoundary;
   for (int64_t i = 0; type.is_float() && may_overflow && !has_non_finite && i < count; ++i) {
     if (!std::isfinite(interpreter::ToReal(words[i]))) words[i] = FromReal(1);
   }
   for (int64_t i = 0; is_modest && type.is_integer() && i < count; ++i) {
-    words[i] = type.is_signed() ? words[i] % (kModestInteger + 1) : static_cast<Word>(static_cast<uint64_t>(words[i]) % (kModestInteger + 1));
+    words[i] = type.is_signed() ? words[i] % (kModestInteger + 1)
+                                : static_cast<Word>(static_cast<uint64_t>(words[i]) % (kModestInteger + 1));
   }
 }
 

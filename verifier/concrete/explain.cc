@@ -22,13 +22,20 @@ std::string NameCell(const InputSpace& space, const interpreter::Inputs& inputs,
     const Argument& argument = inputs.arguments[slot.position];
     const auto indices = argument.storage == difference.storage ? argument.IndicesOf(difference.cell) : std::nullopt;
     if (!indices) continue;
-    const std::string lane = argument.type.is_scalar() ? "" : fmt::format(", lane {}", (difference.cell - argument.first_cell) % argument.type.lanes);
-    return fmt::format("{}[{}]{}", slot.name, indices->empty() ? "()" : Join(*indices, ", ", [](int64_t i) { return std::to_string(i); }), lane);
+    const std::string lane =
+        argument.type.is_scalar()
+            ? ""
+            : fmt::format(", lane {}", (difference.cell - argument.first_cell) % argument.type.lanes);
+    return fmt::format("{}[{}]{}", slot.name,
+                       indices->empty() ? "()" : Join(*indices, ", ", [](int64_t i) { return std::to_string(i); }),
+                       lane);
   }
-  return fmt::format("cell {} of {}, which lies between its elements", difference.cell, inputs.storages[difference.storage].name);
+  return fmt::format("cell {} of {}, which lies between its elements", difference.cell,
+                     inputs.storages[difference.storage].name);
 }
 
-Scene SceneOfStore(PairRunner& runner, bool of_after, const Trial& trial, const Difference& difference, const std::string& cell) {
+Scene SceneOfStore(PairRunner& runner, bool of_after, const Trial& trial, const Difference& difference,
+                   const std::string& cell) {
   const Subject& subject = of_after ? runner.after : runner.before;
   const std::string value = Show(difference.type, of_after ? difference.after : difference.before);
   if (difference.storage < 0) return subject.SceneOf(nullptr, "returns " + value);
@@ -47,15 +54,19 @@ void ExplainDifference(PairRunner& runner, const Trial& trial, const Difference&
   witness.after = SceneOfStore(runner, true, trial, difference, witness.cell);
   if (difference.storage < 0) return;
   const interpreter::Storage& storage = inputs.storages[difference.storage];
-  witness.extent = fmt::format("{} of {} {}.", storage.is_unbounded ? Count(difference.count, "cell") : fmt::format("{} of the {}", difference.count, Count(storage.cells, "cell")),
-                               storage.name, difference.count == 1 ? "differs" : "differ");
+  witness.extent =
+      fmt::format("{} of {} {}.",
+                  storage.is_unbounded ? Count(difference.count, "cell")
+                                       : fmt::format("{} of the {}", difference.count, Count(storage.cells, "cell")),
+                  storage.name, difference.count == 1 ? "differs" : "differ");
 }
 
 }  // namespace
 
 Witness DescribeInput(const InputSpace& space, const Trial& trial) {
   Witness witness;
-  for (size_t i = 0; i < trial.symbols.size(); ++i) witness.inputs.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
+  for (size_t i = 0; i < trial.symbols.size(); ++i)
+    witness.inputs.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
   const interpreter::Inputs inputs = space.Build(trial);
   for (const Slot& slot : space.slots()) {
     const Argument& argument = inputs.arguments[slot.position];
@@ -63,11 +74,17 @@ Witness DescribeInput(const InputSpace& space, const Trial& trial) {
     const bool is_bare = !slot.param.buffer && !slot.fixed;
     const int64_t lanes = argument.type.lanes;
     const int64_t cells = is_bare ? kPointerValues : std::min(argument.elements(), kMaxElements) * lanes;
-    InputValue& input = witness.inputs.emplace_back(InputValue{slot.name, slot.type, is_bare ? std::vector{cells} : ArrayShape(argument), {}, !is_bare && cells <= kMostValues});
-    for (int64_t i = 0; i < std::min(cells, kMostValues); ++i) input.values.push_back(storage.At(argument.CellOf(i / lanes) + i % lanes));
+    InputValue& input = witness.inputs.emplace_back(InputValue{slot.name,
+                                                               slot.type,
+                                                               is_bare ? std::vector{cells} : ArrayShape(argument),
+                                                               {},
+                                                               !is_bare && cells <= kMostValues});
+    for (int64_t i = 0; i < std::min(cells, kMostValues); ++i)
+      input.values.push_back(storage.At(argument.CellOf(i / lanes) + i % lanes));
   }
   if (const auto& overlap = trial.overlap) {
-    witness.overlap = fmt::format("{} starts {} into {}", space.slots()[overlap->second].name, Count(overlap->shift, "cell"), space.slots()[overlap->first].name);
+    witness.overlap = fmt::format("{} starts {} into {}", space.slots()[overlap->second].name,
+                                  Count(overlap->shift, "cell"), space.slots()[overlap->first].name);
   }
   return witness;
 }

@@ -48,11 +48,11 @@ auto FillFrom(const Array& array, const Argument& tensor, ir::Type type) {
 
 std::function<void(int64_t, int64_t, Word*)> FillFrom(const Contents& contents, const Storage& storage) {
   if (storage.is_unbounded || storage.cells > kCachedCells) {
-    return [contents, type = storage.type, cells = storage.is_unbounded ? 16 : storage.cells](int64_t first, int64_t count, Word* words) {
-      contents.Fill(type, cells, first, count, words);
-    };
+    return [contents, type = storage.type, cells = storage.is_unbounded ? 16 : storage.cells](
+               int64_t first, int64_t count, Word* words) { contents.Fill(type, cells, first, count, words); };
   }
-  const std::shared_ptr<Word[]> cached = std::make_shared_for_overwrite<Word[]>(storage.cells + 1);  // NOLINT(*-c-arrays)
+  const std::shared_ptr<Word[]> cached =
+      std::make_shared_for_overwrite<Word[]>(storage.cells + 1);  // NOLINT(*-c-arrays)
   contents.Fill(storage.type, storage.cells, 0, storage.cells, cached.get());
   return [cached](int64_t first, int64_t count, Word* words) { std::copy_n(cached.get() + first, count, words); };
 }
@@ -74,15 +74,19 @@ InputSpace::InputSpace(const Subject& subject, const Survey& survey, const Optio
       continue;
     }
     ir::Type type = buffer ? buffer->dtype : var->pointee.type;
-    if (const auto uses = survey.uses.find(var.get()); type.is_void() && uses != survey.uses.end()) type = uses->second.viewed_as;
+    if (const auto uses = survey.uses.find(var.get()); type.is_void() && uses != survey.uses.end())
+      type = uses->second.viewed_as;
     if (type.is_handle()) throw Unsupported("a buffer of pointers, " + params_[i].name());
-    slots_.push_back({params_[i], UniqueName(params_[i].name()), i, type.is_void() ? ir::Type::UInt(8) : type.element()});
+    slots_.push_back(
+        {params_[i], UniqueName(params_[i].name()), i, type.is_void() ? ir::Type::UInt(8) : type.element()});
   }
   for (const Role role : {Role::kExtent, Role::kStride, Role::kOffset}) {
     for (const Slot& slot : slots_) {
       const ir::Buffer& buffer = slot.param.buffer;
       if (!buffer) continue;
-      for (const ir::Expr& part : role == Role::kExtent ? buffer->shape : role == Role::kStride ? buffer->strides : std::vector{buffer->elem_offset}) {
+      for (const ir::Expr& part : role == Role::kExtent   ? buffer->shape
+                                  : role == Role::kStride ? buffer->strides
+                                                          : std::vector{buffer->elem_offset}) {
         ir::ForEachExpr(part, [&](const ir::Expr& expr) {
           if (expr->kind == ir::ExprKind::kVar) AddSymbol(ir::AsVar(expr), role);
         });
@@ -95,17 +99,21 @@ InputSpace::InputSpace(const Subject& subject, const Survey& survey, const Optio
   for (const auto& [name, value] : options.sizes) {
     const auto symbol = std::ranges::find(symbols_, name, &Symbol::name);
     if (symbol != symbols_.end()) {
-      Fix(*symbol, symbol->var->type.is_float() ? interpreter::FromNumber(symbol->var->type, static_cast<double>(value)) : value, "--size");
+      Fix(*symbol,
+          symbol->var->type.is_float() ? interpreter::FromNumber(symbol->var->type, static_cast<double>(value)) : value,
+          "--size");
     } else if (!options.allows_unused) {
-      throw InputError(fmt::format("--size: {} has no size or scalar named {}{}", subject.module.source, name,
-                                   named.empty() ? "" : "; it has " + Join(named, ", ", [](const auto& entry) { return entry.first; })));
+      throw InputError(fmt::format(
+          "--size: {} has no size or scalar named {}{}", subject.module.source, name,
+          named.empty() ? "" : "; it has " + Join(named, ", ", [](const auto& entry) { return entry.first; })));
     }
   }
   for (const Array& array : options.inputs) FixArray(array, options);
   for (const std::string& text : options.assumptions) {
     try {
       assumptions_.push_back(ir::script::ReadExpression(text, "--assume", named));
-      if (assumptions_.back()->type != ir::Type::Bool()) throw InputError(fmt::format("--assume: '{}' is not a condition", text));
+      if (assumptions_.back()->type != ir::Type::Bool())
+        throw InputError(fmt::format("--assume: '{}' is not a condition", text));
     } catch (const InputError& error) {
       if (!options.allows_unused || !std::string_view(error.what()).ends_with("is not defined")) throw;
     }
@@ -122,7 +130,9 @@ void InputSpace::AddSymbol(const ir::Var& var, Role role) {
 
 std::string InputSpace::UniqueName(const std::string& wanted) const {
   std::string name = wanted;
-  for (int suffix = 1; std::ranges::count(symbols_, name, &Symbol::name) + std::ranges::count(slots_, name, &Slot::name) > 0; ++suffix) {
+  for (int suffix = 1;
+       std::ranges::count(symbols_, name, &Symbol::name) + std::ranges::count(slots_, name, &Slot::name) > 0;
+       ++suffix) {
     name = fmt::format("{}_{}", wanted, suffix);
   }
   return name;
@@ -134,14 +144,18 @@ void InputSpace::Fix(Symbol& symbol, Word value, const std::string& origin) {
     throw InputError(fmt::format("{}: {} cannot be {}", origin, symbol.name, value));
   }
   if (symbol.fixed && symbol.fixed != value) {
-    throw InputError(fmt::format("{}: {} would be both {} and {}", origin, symbol.name, interpreter::Show(type, *symbol.fixed), interpreter::Show(type, value)));
+    throw InputError(fmt::format("{}: {} would be both {} and {}", origin, symbol.name,
+                                 interpreter::Show(type, *symbol.fixed), interpreter::Show(type, value)));
   }
   symbol.fixed = value;
 }
 
 void InputSpace::FixArray(const Array& array, const Options& options) {
-  const auto mismatch = [&](const std::string& cause) { return InputError(fmt::format("{}: the array {} {}", options.inputs_file, array.name, cause)); };
-  const std::string held = array.type.is_void() ? fmt::format("raw {}-bit values", array.type.bits) : ToString(array.type);
+  const auto mismatch = [&](const std::string& cause) {
+    return InputError(fmt::format("{}: the array {} {}", options.inputs_file, array.name, cause));
+  };
+  const std::string held =
+      array.type.is_void() ? fmt::format("raw {}-bit values", array.type.bits) : ToString(array.type);
   const auto slot = std::ranges::find(slots_, array.name, &Slot::name);
   if (slot == slots_.end()) {
     const auto symbol = std::ranges::find(symbols_, array.name, &Symbol::name);
@@ -156,26 +170,34 @@ void InputSpace::FixArray(const Array& array, const Options& options) {
     }
     const ir::Type type = symbol->var->type;
     // NumPy saves a Python number as an int64 or a float64.
-    if (interpreter::Span(array.shape, {}, 0) != 1 || array.type.is_void() || (array.type.is_float() && !type.is_float())) {
-      throw mismatch(fmt::format("must be one {}, but is {} of shape {}", ToString(type), held, ShowShape(array.shape)));
+    if (interpreter::Span(array.shape, {}, 0) != 1 || array.type.is_void() ||
+        (array.type.is_float() && !type.is_float())) {
+      throw mismatch(
+          fmt::format("must be one {}, but is {} of shape {}", ToString(type), held, ShowShape(array.shape)));
     }
     const Word value = array.At(0, array.type);
-    return Fix(*symbol, type.is_float() ? interpreter::FromNumber(type, interpreter::ToNumber(array.type, value)) : value, options.inputs_file);
+    return Fix(*symbol,
+               type.is_float() ? interpreter::FromNumber(type, interpreter::ToNumber(array.type, value)) : value,
+               options.inputs_file);
   }
-  if (!array.Holds(slot->type)) throw mismatch(fmt::format("holds {}, but the parameter holds {}", held, ToString(slot->type)));
+  if (!array.Holds(slot->type))
+    throw mismatch(fmt::format("holds {}, but the parameter holds {}", held, ToString(slot->type)));
   slot->fixed = &array;
   if (!slot->param.buffer) return;
   std::vector<ir::Expr> shape = slot->param.buffer->shape;
-  if (const int lanes = slot->param.buffer->dtype.lanes; lanes > 1) shape.push_back(ir::IntImm(ir::Type::Int(32), lanes));
+  if (const int lanes = slot->param.buffer->dtype.lanes; lanes > 1)
+    shape.push_back(ir::IntImm(ir::Type::Int(32), lanes));
   bool fits = shape.size() == array.shape.size();
   for (size_t i = 0; fits && i < shape.size(); ++i) {
     if (const ir::Var var = ir::AsVar(shape[i])) Fix(symbols_[*Find(*var)], array.shape[i], options.inputs_file);
     fits = ir::AsInt(shape[i]).value_or(array.shape[i]) == array.shape[i];
     // An extent such as 2 * n is a condition on n.
-    if (!ir::AsInt(shape[i]) && !ir::AsVar(shape[i])) assumptions_.push_back(ir::Binary(ir::ExprKind::kEQ, shape[i], ir::IntImm(shape[i]->type, array.shape[i])));
+    if (!ir::AsInt(shape[i]) && !ir::AsVar(shape[i]))
+      assumptions_.push_back(ir::Binary(ir::ExprKind::kEQ, shape[i], ir::IntImm(shape[i]->type, array.shape[i])));
   }
   if (!fits) {
-    throw mismatch(fmt::format("has the shape {}, but the parameter has ({})", ShowShape(array.shape), Join(shape, ", ", [](const ir::Expr& e) { return ir::ToString(e); })));
+    throw mismatch(fmt::format("has the shape {}, but the parameter has ({})", ShowShape(array.shape),
+                               Join(shape, ", ", [](const ir::Expr& e) { return ir::ToString(e); })));
   }
 }
 
@@ -201,27 +223,36 @@ std::optional<Argument> InputSpace::TensorOf(const ir::BufferNode& buffer, const
     if (values.back() < 0) return std::nullopt;
   }
   const auto strides = values.begin() + std::ssize(buffer.shape);
-  return Argument{.kind = Argument::Kind::kTensor, .type = buffer.dtype, .shape = {values.begin(), strides}, .strides = {strides, values.end() - 1}, .elem_offset = values.back()};
+  return Argument{.kind = Argument::Kind::kTensor,
+                  .type = buffer.dtype,
+                  .shape = {values.begin(), strides},
+                  .strides = {strides, values.end() - 1},
+                  .elem_offset = values.back()};
 }
 
 bool InputSpace::Admits(const std::vector<Word>& symbols) const {
   for (size_t i = 0; i < symbols_.size(); ++i) {
     const Symbol& symbol = symbols_[i];
     const bool fits = symbol.var->type.is_float() || interpreter::Wrap(symbol.var->type, symbols[i]) == symbols[i];
-    if (symbol.fixed ? symbols[i] != *symbol.fixed : !fits || (symbol.role == Role::kExtent && symbols[i] < 1)) return false;
+    if (symbol.fixed ? symbols[i] != *symbol.fixed : !fits || (symbol.role == Role::kExtent && symbols[i] < 1))
+      return false;
   }
   for (const Slot& slot : slots_) {
     if (!slot.param.buffer) continue;
     const ir::BufferNode& buffer = *slot.param.buffer;
     const auto tensor = TensorOf(buffer, symbols);
-    if (!tensor || (ir::AsVar(buffer.elem_offset) && tensor->elem_offset % std::max(buffer.offset_factor, 1) != 0)) return false;
-    const auto is_chosen = [&](const ir::Expr& expr) { return expr->kind == ir::ExprKind::kVar && !symbols_[*Find(*ir::AsVar(expr))].fixed; };
+    if (!tensor || (ir::AsVar(buffer.elem_offset) && tensor->elem_offset % std::max(buffer.offset_factor, 1) != 0))
+      return false;
+    const auto is_chosen = [&](const ir::Expr& expr) {
+      return expr->kind == ir::ExprKind::kVar && !symbols_[*Find(*ir::AsVar(expr))].fixed;
+    };
     if (interpreter::Span(tensor->shape, tensor->strides, tensor->elem_offset) > kMaxElements &&
         std::ranges::any_of(buffer.shape, [&](const ir::Expr& extent) { return ir::Contains(extent, is_chosen); })) {
       return false;
     }
   }
-  return std::ranges::all_of(assumptions_, [&](const ir::Expr& assumption) { return Evaluate(assumption, symbols) == 1; });
+  return std::ranges::all_of(assumptions_,
+                             [&](const ir::Expr& assumption) { return Evaluate(assumption, symbols) == 1; });
 }
 
 void InputSpace::Lay(std::vector<Word>& symbols, uint64_t choice) const {
@@ -232,16 +263,22 @@ void InputSpace::Lay(std::vector<Word>& symbols, uint64_t choice) const {
   for (const Slot& slot : slots_) {
     if (!slot.param.buffer) continue;
     const ir::BufferNode& buffer = *slot.param.buffer;
-    const auto pick = [&](uint64_t salt, uint64_t count) { return choice == 0 ? 0 : static_cast<Word>(interpreter::Mix(choice, slot.position, salt) % count); };
-    if (Word* offset = free_symbol(buffer.elem_offset, Role::kOffset)) *offset = pick(0, 4) * std::max(buffer.offset_factor, 1);
+    const auto pick = [&](uint64_t salt, uint64_t count) {
+      return choice == 0 ? 0 : static_cast<Word>(interpreter::Mix(choice, slot.position, salt) % count);
+    };
+    if (Word* offset = free_symbol(buffer.elem_offset, Role::kOffset))
+      *offset = pick(0, 4) * std::max(buffer.offset_factor, 1);
     std::vector<size_t> axes(buffer.strides.size());
     std::iota(axes.rbegin(), axes.rend(), 0);
-    if (pick(1, 4) == 1 && std::ranges::all_of(buffer.strides, [&](const ir::Expr& s) { return free_symbol(s, Role::kStride); })) std::ranges::reverse(axes);
+    if (pick(1, 4) == 1 &&
+        std::ranges::all_of(buffer.strides, [&](const ir::Expr& s) { return free_symbol(s, Role::kStride); }))
+      std::ranges::reverse(axes);
     Word covered = 1;
     for (const size_t axis : axes) {
       if (Word* stride = free_symbol(buffer.strides[axis], Role::kStride)) *stride = covered + pick(2 + axis, 3);
       const Word step = std::clamp<Word>(Evaluate(buffer.strides[axis], symbols).value_or(1), 0, kMaxElements);
-      covered = std::max(covered, step * std::clamp<Word>(Evaluate(buffer.shape[axis], symbols).value_or(1), 1, kMaxElements));
+      covered = std::max(covered,
+                         step * std::clamp<Word>(Evaluate(buffer.shape[axis], symbols).value_or(1), 1, kMaxElements));
     }
   }
 }
@@ -250,16 +287,20 @@ interpreter::Inputs InputSpace::Build(const Trial& trial) const {
   interpreter::Inputs inputs{.seed = trial.seed};
   for (const ir::Param& param : params_) {
     const bool is_scalar = param.var && !param.var->type.is_handle();
-    inputs.arguments.push_back(is_scalar ? Argument{.type = param.var->type, .value = trial.symbols[*Find(*param.var)]} : Argument{});
+    inputs.arguments.push_back(is_scalar ? Argument{.type = param.var->type, .value = trial.symbols[*Find(*param.var)]}
+                                         : Argument{});
   }
   for (const ir::Var& var : free_vars_) inputs.free_vars.emplace_back(var->name, trial.symbols[*Find(*var)]);
   for (const Slot& slot : slots_) {
     Argument& argument = inputs.arguments[slot.position];
-    argument = slot.param.buffer ? *TensorOf(*slot.param.buffer, trial.symbols) : Argument{.kind = Argument::Kind::kPointer, .type = slot.type};
+    argument = slot.param.buffer ? *TensorOf(*slot.param.buffer, trial.symbols)
+                                 : Argument{.kind = Argument::Kind::kPointer, .type = slot.type};
     if (!slot.param.buffer && slot.fixed) argument.shape = slot.fixed->shape;
     argument.storage = static_cast<int>(inputs.storages.size());
-    const int64_t elements = std::min(interpreter::Span(argument.shape, argument.strides, argument.elem_offset), int64_t{1} << 44);
-    inputs.storages.push_back({slot.name, slot.type, elements * argument.type.lanes, !slot.param.buffer && !slot.fixed});
+    const int64_t elements =
+        std::min(interpreter::Span(argument.shape, argument.strides, argument.elem_offset), int64_t{1} << 44);
+    inputs.storages.push_back(
+        {slot.name, slot.type, elements * argument.type.lanes, !slot.param.buffer && !slot.fixed});
   }
   if (const auto& overlap = trial.overlap) {
     Storage& shared = inputs.storages[overlap->first];
@@ -270,7 +311,8 @@ interpreter::Inputs InputSpace::Build(const Trial& trial) const {
   }
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
-    inputs.storages[i].fill = slot.fixed ? FillFrom(*slot.fixed, inputs.arguments[slot.position], slot.type) : FillFrom(trial.contents[i], inputs.storages[i]);
+    inputs.storages[i].fill = slot.fixed ? FillFrom(*slot.fixed, inputs.arguments[slot.position], slot.type)
+                                         : FillFrom(trial.contents[i], inputs.storages[i]);
   }
   return inputs;
 }

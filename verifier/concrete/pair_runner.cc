@@ -19,11 +19,13 @@ constexpr int64_t kAffordableSerially = 2'000'000;
 
 interpreter::RunOptions LimitsFor(const Options& options) {
   const double seconds = std::min(options.timeout_seconds, 1e8);
-  return {.max_steps = static_cast<int64_t>(seconds * 4e9),
-          .deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6))};
+  return {
+      .max_steps = static_cast<int64_t>(seconds * 4e9),
+      .deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6))};
 }
 
-PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options, bool has_floats)
+PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs,
+                       const Options& options, bool has_floats)
     : before(before_side),
       after(after_side),
       space(inputs),
@@ -37,8 +39,8 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
   RequireSameKinds(space.params(), after_params_);
 }
 
-std::optional<Outcome> PairRunner::Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t allowance,
-                                       const interpreter::Trace* model) {
+std::optional<Outcome> PairRunner::Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain,
+                                       int64_t allowance, const interpreter::Trace* model) {
   interpreter::RunOptions limits = limits_;
   limits.max_steps = std::min(allowance, limits_.max_steps);
   limits.model = model;
@@ -55,10 +57,12 @@ std::optional<Outcome> PairRunner::Run(bool of_after, const interpreter::Inputs&
   }
 }
 
-std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance) {
+std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain,
+                                         Allowance allowance) {
   std::optional<Outcome> first = Run(false, inputs, domain, allowance.before, nullptr);
   if (!first) return std::nullopt;
-  if (first->fault && !first->fault->is_raised_error) return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
+  if (first->fault && !first->fault->is_raised_error)
+    return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
   std::optional<Outcome> second = Run(true, inputs, domain, allowance.after, &first->trace);
   return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
 }

@@ -13,7 +13,8 @@ interpreter::RunOptions LimitsFor(const Options& options);
 class PairRunner {
  public:
   /// Throws Unsupported.
-  PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options, bool has_floats);
+  PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options,
+             bool has_floats);
 
   const Subject& before;
   const Subject& after;
@@ -41,8 +42,8 @@ class PairRunner {
 
  private:
   std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance);
-  std::optional<interpreter::Outcome> Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t allowance,
-                                          const interpreter::Trace* model);
+  std::optional<interpreter::Outcome> Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain,
+                                          int64_t allowance, const interpreter::Trace* model);
 
   std::vector<ir::Param> after_params_;
   interpreter::Interpreter before_interpreter_;

@@ -13,7 +13,11 @@ constexpr int kMostRuns = 400;
 class Shrinker {
  public:
   Shrinker(PairRunner& runner, Trial trial, FaultKind kind)
-      : runner_(runner), best_(std::move(trial)), kind_(kind), end_(runner.steps() + kBudget), cost_(runner.last_steps()) {}
+      : runner_(runner),
+        best_(std::move(trial)),
+        kind_(kind),
+        end_(runner.steps() + kBudget),
+        cost_(runner.last_steps()) {}
 
   Trial Run() {
     Try([](Trial& trial) { trial.overlap.reset(); }, best_.overlap.has_value());
@@ -67,11 +71,15 @@ class Shrinker {
     if (symbol.fixed || symbol.role == Symbol::Role::kStride) return;
     ShrinkNumber(symbol.var->type, best_.symbols[i], [&](Word value) {
       const auto set = [&](Trial& trial) { trial.symbols[i] = value; };
-      return Try([&](Trial& trial) {
-               set(trial);
-               runner_.space.Lay(trial.symbols, 0);
-             }, symbol.role == Symbol::Role::kExtent) ||
-             Try(set, symbol.role != Symbol::Role::kExtent || std::ranges::any_of(runner_.space.symbols(), [](const Symbol& s) { return s.role > Symbol::Role::kExtent; }));
+      return Try(
+                 [&](Trial& trial) {
+                   set(trial);
+                   runner_.space.Lay(trial.symbols, 0);
+                 },
+                 symbol.role == Symbol::Role::kExtent) ||
+             Try(set, symbol.role != Symbol::Role::kExtent ||
+                          std::ranges::any_of(runner_.space.symbols(),
+                                              [](const Symbol& s) { return s.role > Symbol::Role::kExtent; }));
     });
   }
 
@@ -94,7 +102,9 @@ class Shrinker {
       });
     };
     if (stop - start == 1) {
-      return ShrinkNumber(storage.type, storage.At(start), [&](Word value) { return Try([&](Trial& trial) { trial.contents[i].overrides[start] = value; }); });
+      return ShrinkNumber(storage.type, storage.At(start), [&](Word value) {
+        return Try([&](Trial& trial) { trial.contents[i].overrides[start] = value; });
+      });
     }
     if (stop == start || runs_ > kMostRuns || runner_.steps() + cost_ > end_) return;
     const int64_t middle = start + (stop - start) / 2;

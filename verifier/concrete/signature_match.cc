@@ -22,7 +22,8 @@ bool IsStoredAs(ir::Type type, ir::Type storage) {
 }
 
 std::string Describe(const ir::Param& param) {
-  if (param.buffer) return fmt::format("a {} buffer of rank {}", ToString(param.buffer->dtype), param.buffer->shape.size());
+  if (param.buffer)
+    return fmt::format("a {} buffer of rank {}", ToString(param.buffer->dtype), param.buffer->shape.size());
   return param.var->type.is_handle() ? "a pointer" : "a scalar " + ToString(param.var->type);
 }
 
@@ -40,11 +41,13 @@ std::vector<Word> LayoutValues(const interpreter::Argument& tensor, bool with_st
 }  // namespace
 
 void RequireSameKinds(const std::vector<ir::Param>& before, const std::vector<ir::Param>& after) {
-  if (before.size() != after.size()) Changed(fmt::format("{} became {}", Count(std::ssize(before), "parameter"), after.size()));
+  if (before.size() != after.size())
+    Changed(fmt::format("{} became {}", Count(std::ssize(before), "parameter"), after.size()));
   for (size_t i = 0; i < before.size(); ++i) {
     const ir::Param& a = before[i];
     const ir::Param& b = after[i];
-    const bool same = a.buffer ? b.buffer && IsStoredAs(a.buffer->dtype, b.buffer->dtype) && a.buffer->shape.size() == b.buffer->shape.size()
+    const bool same = a.buffer ? b.buffer && IsStoredAs(a.buffer->dtype, b.buffer->dtype) &&
+                                     a.buffer->shape.size() == b.buffer->shape.size()
                                : b.var && a.var->type == b.var->type;
     if (!same) Changed(fmt::format("{} was {} and is {}", a.name(), Describe(a), Describe(b)));
   }
@@ -69,7 +72,8 @@ void RequireSameLayouts(const interpreter::Inputs& inputs, const std::vector<ir:
       const interpreter::Argument& tensor = inputs.arguments[i];
       const std::vector<ir::Expr> declared = ir::LayoutOf(*buffer);
       const std::vector<Word> actual = LayoutValues(tensor, !buffer->strides.empty());
-      bool same = !buffer->strides.empty() || tensor.strides.empty() || tensor.strides == interpreter::Argument{.shape = tensor.shape}.Strides();
+      bool same = !buffer->strides.empty() || tensor.strides.empty() ||
+                  tensor.strides == interpreter::Argument{.shape = tensor.shape}.Strides();
       for (size_t k = 0; k < declared.size(); ++k) {
         if (!is_checking && declared[k]->kind == ir::ExprKind::kVar) known.emplace(declared[k].get(), actual[k]);
         same = same && (!is_checking || interpreter::EvaluateScalar(declared[k], lookup) == actual[k]);

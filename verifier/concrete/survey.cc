@@ -34,8 +34,10 @@ class Surveyor : public ir::Visitor {
     survey_.is_value_sensitive |= subject.functions.size() > 1;
     for (const ir::Stmt& stmt : ir::EssentialStatements(subject.entry.body)) {
       const auto* evaluate = stmt->As<ir::Evaluate>();
-      if (evaluate && ir::AsCall(evaluate->value, ir::Builtin::kAssume)) survey_.preconditions.push_back(evaluate->value->operands[0]);
-      if (const auto* check = stmt->As<ir::Assert>(); check && !subject.entry.is_packed()) survey_.preconditions.push_back(check->condition);
+      if (evaluate && ir::AsCall(evaluate->value, ir::Builtin::kAssume))
+        survey_.preconditions.push_back(evaluate->value->operands[0]);
+      if (const auto* check = stmt->As<ir::Assert>(); check && !subject.entry.is_packed())
+        survey_.preconditions.push_back(check->condition);
     }
   }
 
@@ -43,17 +45,21 @@ class Surveyor : public ir::Visitor {
 
   void VisitExpr(const ir::Expr& expr) override {
     survey_.has_floats |= expr->type.is_float();
-    if (const auto* real = expr->As<ir::FloatImmNode>(); real && std::isfinite(real->value)) survey_.constants.insert(real->value);
+    if (const auto* real = expr->As<ir::FloatImmNode>(); real && std::isfinite(real->value))
+      survey_.constants.insert(real->value);
     if (ir::AsInt(expr) && is_deciding_) survey_.constants.insert(*ValueOf(expr));
     if (expr->kind == kVar) found_ |= Lookup(expr.get());
     if (expr->kind == kLet) sources_[expr->operands[0].get()] |= SourcesOf(expr->operands[1]);
     if (expr->operands.empty()) return Visitor::VisitExpr(expr);
     const auto* call = expr->As<ir::CallNode>();
     if (call && call->builtin == ir::Builtin::kStructGet) return;
-    survey_.has_effects |= call && (call->builtin == ir::Builtin::kCallExtern || call->builtin >= ir::Builtin::kCallPacked);
-    const bool widens = expr->kind == kCast && expr->type.bits >= expr->operands[0]->type.bits && (expr->type.is_float() || !expr->operands[0]->type.is_float());
+    survey_.has_effects |=
+        call && (call->builtin == ir::Builtin::kCallExtern || call->builtin >= ir::Builtin::kCallPacked);
+    const bool widens = expr->kind == kCast && expr->type.bits >= expr->operands[0]->type.bits &&
+                        (expr->type.is_float() || !expr->operands[0]->type.is_float());
     const bool is_fma = call && call->operands.size() == 4 && call->builtin == ir::Builtin::kCallLlvmPureIntrin;
-    const bool is_plain = expr->kind <= kMul || expr->kind == kRamp || expr->kind == kBroadcast || expr->kind == kShuffle || expr->kind == kLet || widens || is_fma;
+    const bool is_plain = expr->kind <= kMul || expr->kind == kRamp || expr->kind == kBroadcast ||
+                          expr->kind == kShuffle || expr->kind == kLet || widens || is_fma;
     const bool outer = std::exchange(is_deciding_, is_deciding_ || !is_plain);
     Sources all = 0;
     Sources last = 0;
@@ -64,7 +70,8 @@ class Surveyor : public ir::Visitor {
       // A choice between data is no more sensitive than its condition.
       survey_.is_value_sensitive |= all != 0 && expr->kind != kSelect && !ir::AsCall(expr, ir::Builtin::kIfThenElse);
     }
-    for (size_t i = 0; all != 0 && i < 2 && (ir::IsComparison(expr->kind) || expr->kind == kMin || expr->kind == kMax); ++i) {
+    for (size_t i = 0; all != 0 && i < 2 && (ir::IsComparison(expr->kind) || expr->kind == kMin || expr->kind == kMax);
+         ++i) {
       if (const auto bound = ValueOf(expr->operands[i])) Invert(expr->operands[1 - i], *bound);
     }
     if (expr->kind >= kDiv && expr->kind <= kFloorMod) Mark(last, [](Uses& uses) { uses.divides = true; });
@@ -134,10 +141,13 @@ class Surveyor : public ir::Visitor {
 
   std::optional<long double> ValueOf(const ir::Expr& expr) const {
     const ir::Expr& value = Resolve(expr);
-    const auto word = value->size < 16 ? interpreter::EvaluateScalar(value, [](const ir::VarNode&) { return std::nullopt; }) : std::nullopt;
+    const auto word = value->size < 16
+                          ? interpreter::EvaluateScalar(value, [](const ir::VarNode&) { return std::nullopt; })
+                          : std::nullopt;
     if (!word || (value->type.is_float() && !std::isfinite(interpreter::ToReal(*word)))) return std::nullopt;
     if (value->type.is_float()) return interpreter::ToReal(*word);
-    return value->type.is_signed() ? static_cast<long double>(*word) : static_cast<long double>(static_cast<uint64_t>(*word));
+    return value->type.is_signed() ? static_cast<long double>(*word)
+                                   : static_cast<long double>(static_cast<uint64_t>(*word));
   }
 
   /// Undoes the operations with constants that lie between an input and a comparison with `value`.
@@ -157,7 +167,8 @@ class Surveyor : public ir::Visitor {
       if ((expr->kind == kRShift || expr->kind == kLShift) && scales && std::abs(*constant) < 64) {
         value = std::ldexp(value, static_cast<int>(expr->kind == kRShift ? *constant : -*constant));
       }
-      if (expr->kind == kBitwiseXor && std::abs(value) + std::abs(*constant) < INT64_MAX) value = static_cast<int64_t>(value) ^ static_cast<int64_t>(*constant);
+      if (expr->kind == kBitwiseXor && std::abs(value) + std::abs(*constant) < INT64_MAX)
+        value = static_cast<int64_t>(value) ^ static_cast<int64_t>(*constant);
       expr = expr->operands[left ? 1 : 0];
     }
     if (std::abs(value) <= DBL_MAX) survey_.thresholds.insert(value);
@@ -174,7 +185,8 @@ class Surveyor : public ir::Visitor {
 
   void Indexes(const ir::Expr& index, const ir::Expr& extent) {
     const int64_t below = std::max<int64_t>(ir::AsInt(extent).value_or(kGuessedExtent), 1);
-    Mark(SourcesOf(index), [&](Uses& uses) { uses.index_below = uses.index_below == 0 ? below : std::min(uses.index_below, below); });
+    Mark(SourcesOf(index),
+         [&](Uses& uses) { uses.index_below = uses.index_below == 0 ? below : std::min(uses.index_below, below); });
   }
 
   void Declare(const ir::DeclBuffer& decl) {
@@ -191,7 +203,8 @@ class Surveyor : public ir::Visitor {
     }
     for (const ir::MatchBuffer& match : block.matches) {
       roots_[match.buffer.get()] = RootOf(match.source.buffer.get());
-      for (size_t i = 0; i < match.source.ranges.size(); ++i) Indexes(match.source.ranges[i].min, match.source.buffer->shape[i]);
+      for (size_t i = 0; i < match.source.ranges.size(); ++i)
+        Indexes(match.source.ranges[i].min, match.source.buffer->shape[i]);
     }
   }
 

@@ -23,7 +23,9 @@ constexpr size_t kMostCombined = 12;
 constexpr std::array<Word, 8> kAwkward{19, 7, 13, 5, 11, 3, 17, 9};
 constexpr Word kLargestTried = Word{1} << 22;
 
-Pool ToPool(const std::set<long double>& values) { return std::make_shared<const std::vector<long double>>(values.begin(), values.end()); }
+Pool ToPool(const std::set<long double>& values) {
+  return std::make_shared<const std::vector<long double>>(values.begin(), values.end());
+}
 
 Pool Combine(const std::vector<long double>& constants) {
   std::set<long double> all(constants.begin(), constants.end());
@@ -47,7 +49,8 @@ Style StyleOf(int number, uint64_t hash) {
 
 }  // namespace
 
-TrialSource::TrialSource(const InputSpace& space, const Survey& survey, const Survey& other, const Options& options, bool may_overlap)
+TrialSource::TrialSource(const InputSpace& space, const Survey& survey, const Survey& other, const Options& options,
+                         bool may_overlap)
     : space_(space), survey_(survey), options_(options), may_overlap_(may_overlap) {
   std::set<long double> all = survey.thresholds;
   all.insert(other.thresholds.begin(), other.thresholds.end());
@@ -61,7 +64,8 @@ TrialSource::TrialSource(const InputSpace& space, const Survey& survey, const Su
   }
   constants_ = ToPool(all);
   for (const long double constant : all) {
-    if (constant >= 2 && constant < kLargestTried && constant == std::floor(constant)) extents_.push_back(static_cast<Word>(constant));
+    if (constant >= 2 && constant < kLargestTried && constant == std::floor(constant))
+      extents_.push_back(static_cast<Word>(constant));
   }
 }
 
@@ -75,7 +79,9 @@ Uses TrialSource::UsesOf(const void* node) const {
 }
 
 Contents TrialSource::ContentsFor(Style style, uint64_t seed) const {
-  const Pool& pool = thresholds_ && seed % 4 != 0 ? thresholds_ : combinations_ && seed % 3 == 0 ? combinations_ : constants_;
+  const Pool& pool = thresholds_ && seed % 4 != 0     ? thresholds_
+                     : combinations_ && seed % 3 == 0 ? combinations_
+                                                      : constants_;
   return {.style = style, .seed = seed, .constants = pool, .has_non_finite = options_.floats == FloatMode::kExact};
 }
 
@@ -111,25 +117,29 @@ Word TrialSource::DrawScalar(const Symbol& symbol, int number, uint64_t hash) co
 }
 
 bool TrialSource::MeetsPreconditions(const std::vector<Word>& symbols) const {
-  return std::ranges::none_of(survey_.preconditions, [&](const ir::Expr& condition) { return space_.Evaluate(condition, symbols) == 0; });
+  return std::ranges::none_of(survey_.preconditions,
+                              [&](const ir::Expr& condition) { return space_.Evaluate(condition, symbols) == 0; });
 }
 
 std::optional<std::vector<Word>> TrialSource::Solve(std::vector<Word> symbols, bool meets_preconditions) const {
   using enum ir::ExprKind;
   smt::Solver solver;
   for (const ir::Expr& assumption : space_.assumptions()) solver.Assume(assumption);
-  for (const ir::Expr& condition : meets_preconditions ? survey_.preconditions : std::vector<ir::Expr>{}) solver.Assume(condition);
+  for (const ir::Expr& condition : meets_preconditions ? survey_.preconditions : std::vector<ir::Expr>{})
+    solver.Assume(condition);
   std::vector<ir::Var> vars;
   for (const Symbol& symbol : space_.symbols()) {
     if (symbol.var->type.is_float()) continue;
     vars.push_back(symbol.var);
     if (symbol.fixed) solver.Assume(ir::Binary(kEQ, symbol.var, ir::IntImm(symbol.var->type, *symbol.fixed)));
-    if (symbol.role != Role::kScalar && !symbol.fixed) solver.Assume(ir::Binary(kGE, symbol.var, ir::IntImm(symbol.var->type, symbol.role == Role::kOffset ? 0 : 1)));
+    if (symbol.role != Role::kScalar && !symbol.fixed)
+      solver.Assume(ir::Binary(kGE, symbol.var, ir::IntImm(symbol.var->type, symbol.role == Role::kOffset ? 0 : 1)));
   }
   for (const Word bound : {Word{1} << 6, Word{1} << 12, Word{1} << 20, INT64_MAX}) {
     const smt::Solver::Scope scope(solver);
     for (const Symbol& symbol : space_.symbols()) {
-      if (symbol.role != Role::kScalar && !symbol.fixed) solver.Assume(ir::Binary(kLE, ir::Cast(smt::kUnbounded, symbol.var), ir::IntImm(smt::kUnbounded, bound)));
+      if (symbol.role != Role::kScalar && !symbol.fixed)
+        solver.Assume(ir::Binary(kLE, ir::Cast(smt::kUnbounded, symbol.var), ir::IntImm(smt::kUnbounded, bound)));
     }
     const auto values = solver.Solve(vars);
     for (size_t i = 0; values && i < vars.size(); ++i) symbols[*space_.Find(*vars[i])] = (*values)[i];
@@ -145,7 +155,8 @@ std::optional<Trial> TrialSource::Propose(int number, int attempt) {
   const uint64_t seed = Mix(options_.seed, number);
   const bool is_later = number >= std::ssize(kStyles);
   if (is_later && !combinations_) combinations_ = Combine(*constants_);
-  Trial trial{.symbols = std::vector<Word>(space_.symbols().size()), .seed = seed >> 1 << 1 | static_cast<uint64_t>(number % 2)};
+  Trial trial{.symbols = std::vector<Word>(space_.symbols().size()),
+              .seed = seed >> 1 << 1 | static_cast<uint64_t>(number % 2)};
   for (size_t i = 0; i < space_.slots().size(); ++i) {
     const uint64_t own = Mix(seed, i);
     trial.contents.push_back(ContentsFor(StyleOf(number, own), own));
@@ -158,11 +169,15 @@ std::optional<Trial> TrialSource::Propose(int number, int attempt) {
     for (size_t i = 0; i < trial.symbols.size(); ++i) {
       const Symbol& symbol = space_.symbols()[i];
       const uint64_t hash = Mix(seed, attempt, draw, i);
-      trial.symbols[i] = symbol.fixed ? *symbol.fixed : symbol.role == Role::kScalar ? DrawScalar(symbol, variety, hash) : DrawExtent(variety, hash, i);
+      trial.symbols[i] = symbol.fixed                   ? *symbol.fixed
+                         : symbol.role == Role::kScalar ? DrawScalar(symbol, variety, hash)
+                                                        : DrawExtent(variety, hash, i);
       // While `before` is undefined, its constant indices may be asking for more room.
-      if (!symbol.fixed && symbol.role == Role::kExtent && attempt > 2 * kLevels && attempt % 2 == 1) trial.symbols[i] = Word{64} << hash % 9;
+      if (!symbol.fixed && symbol.role == Role::kExtent && attempt > 2 * kLevels && attempt % 2 == 1)
+        trial.symbols[i] = Word{64} << hash % 9;
       // Programs often need two sizes to be equal without saying so.
-      const bool copies = !symbol.fixed && i > 0 && variety > 2 && symbol.role == Role::kExtent && space_.symbols()[i - 1].role == Role::kExtent && hash >> 62 == 0;
+      const bool copies = !symbol.fixed && i > 0 && variety > 2 && symbol.role == Role::kExtent &&
+                          space_.symbols()[i - 1].role == Role::kExtent && hash >> 62 == 0;
       if (copies) trial.symbols[i] = trial.symbols[i - 1];
     }
     if (draw < kDraws / 2) space_.Lay(trial.symbols, number == 0 && draw == 0 ? 0 : Mix(seed, attempt, draw));
@@ -181,7 +196,8 @@ std::optional<Trial> TrialSource::Propose(int number, int attempt) {
     const size_t second = (first + 1 + (seed >> 16) % (slots - 1)) % slots;
     const Slot& a = space_.slots()[first];
     const Slot& b = space_.slots()[second];
-    if (a.type == b.type && !a.fixed && !b.fixed) trial.overlap = {first, second, static_cast<int64_t>((seed >> 32) % 3)};
+    if (a.type == b.type && !a.fixed && !b.fixed)
+      trial.overlap = {first, second, static_cast<int64_t>((seed >> 32) % 3)};
   }
   return trial;
 }
@@ -190,7 +206,10 @@ std::optional<Contents> TrialSource::Tamed(const void* node, ir::Type type, int 
   const Uses uses = UsesOf(node);
   const bool is_special = uses.index_below > 0 || uses.bounds_loop || uses.divides || uses.shifts;
   if (level == 0 || (!is_special && (level < 4 || (type.is_float() && level < 8)))) return std::nullopt;
-  Contents contents = ContentsFor(level % 4 == 2 ? Style::kShuffled : level % 4 == 3 ? Style::kAscending : Style::kUniform, seed);
+  Contents contents = ContentsFor(level % 4 == 2   ? Style::kShuffled
+                                  : level % 4 == 3 ? Style::kAscending
+                                                   : Style::kUniform,
+                                  seed);
   if (!is_special) contents.style = Style::kUniform;
   int64_t below = uses.index_below > 0 ? uses.index_below : 8;
   if (uses.shifts) below = std::min<int64_t>(below, 8);
@@ -198,7 +217,8 @@ std::optional<Contents> TrialSource::Tamed(const void* node, ir::Type type, int 
   // Each round of four levels takes a smaller part of the range, down to a single value.
   constexpr std::array<int64_t, 4> kParts{1, 2, 4, INT64_MAX};
   contents.low = uses.divides || (level >= 4 && level % 4 == 0 && below > 1) ? 1 : 0;
-  contents.high = std::max(level / 4 == 2 ? std::min<int64_t>(below / 4 + 1, 3) : below / kParts[level / 4], contents.low + 1);
+  contents.high =
+      std::max(level / 4 == 2 ? std::min<int64_t>(below / 4 + 1, 3) : below / kParts[level / 4], contents.low + 1);
   if (level == 14) contents.high = std::max<int64_t>(contents.high, 2);
   return contents;
 }
@@ -220,7 +240,8 @@ bool TrialSource::Tame(Trial& trial, int level) const {
     tamed->style = Style::kUniform;
     // As a loop's extent it may equal the bound, and a loop that runs is worth more.
     const bool is_count = UsesOf(symbol.var.get()).bounds_loop && level < 8;
-    symbols[i] = interpreter::FromNumber(symbol.var->type, interpreter::ToNumber(symbol.var->type, tamed->Draw(symbol.var->type)) + (is_count ? 1 : 0));
+    symbols[i] = interpreter::FromNumber(
+        symbol.var->type, interpreter::ToNumber(symbol.var->type, tamed->Draw(symbol.var->type)) + (is_count ? 1 : 0));
   }
   if (!space_.Admits(symbols) || (!MeetsPreconditions(symbols) && MeetsPreconditions(trial.symbols))) return is_changed;
   return std::exchange(trial.symbols, symbols) != symbols || is_changed;
@@ -246,7 +267,9 @@ bool TrialSource::Repair(Trial& trial, const interpreter::Fault& fault, uint64_t
   const ir::Type type = space_.slots()[read.storage].type;
   std::map<int64_t, Word>& overrides = trial.contents[read.storage].overrides;
   // Zero first: that is what padding is assumed to hold.
-  const Style style = !overrides.contains(read.cell) ? Style::kZero : choice >> 62 == 0 ? Style::kSmall : Style::kConstants;
+  const Style style = !overrides.contains(read.cell) ? Style::kZero
+                      : choice >> 62 == 0            ? Style::kSmall
+                                                     : Style::kConstants;
   overrides[read.cell] = ContentsFor(style, choice).Draw(type);
   return true;
 }

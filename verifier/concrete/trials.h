@@ -14,7 +14,8 @@ class TrialSource {
   static constexpr int kLevels = 16;
 
   /// `other` is the survey of the other program, whose constants count too.
-  TrialSource(const InputSpace& space, const Survey& survey, const Survey& other, const Options& options, bool may_overlap);
+  TrialSource(const InputSpace& space, const Survey& survey, const Survey& other, const Options& options,
+              bool may_overlap);
 
   /// Trial number `number`. Each `attempt` draws its sizes and scalars anew. Empty if none meet the assumptions.
   std::optional<Trial> Propose(int number, int attempt);
