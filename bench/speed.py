@@ -68,9 +68,7 @@ def verdicts(tircheck: Path, work: Path) -> None:
     listed = records_of(tircheck, "check", "--pairs", work / "pairs.jsonl", "--jobs", "1", "--json")
     judged = [i for i, record in enumerate(theirs) if record["outcome"] != "cannot compile"]
     baseline = statistics.geometric_mean(theirs[i]["seconds"] for i in judged)
-    print(
-        f"compiling both sides: {1e3 * baseline:.0f} ms, over the {len(judged)} of {len(theirs)} pairs that it can judge"
-    )
+    print(f"compiling both sides: {1e3 * baseline:.0f} ms, over the {len(judged)} of {len(theirs)} pairs it can judge")
     ways = {
         "in one list": [listed[i]["seconds"] for i in judged],
         "of which tested": [listed[i]["seconds"] for i in judged if listed[i]["verdict"] == "tested"],

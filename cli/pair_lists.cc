@@ -38,7 +38,8 @@ Pair ReadPair(const std::string& path, int line, const std::string& text) {
   }
   if (!has("sizes")) return pair;
   if (!entry["sizes"].IsObject()) throw InputError(path, line, R"(sizes must be an object such as {"n": 45})");
-  for (const auto& size : entry["sizes"].GetObject()) {
+  for (rapidjson::SizeType i = 0; i < entry["sizes"].MemberCount(); ++i) {
+    const auto& size = entry["sizes"].MemberBegin()[i];
     if (!size.value.IsInt64())
       throw InputError(path, line, fmt::format("the size {} must be an integer", size.name.GetString()));
     pair.sizes[size.name.GetString()] = size.value.GetInt64();

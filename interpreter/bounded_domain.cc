@@ -13,7 +13,7 @@ using enum ir::ExprKind;
 using ir::Builtin;
 using ir::Type;
 
-constexpr double kUnbounded = HUGE_VAL;
+const double kUnbounded = HUGE_VAL;
 /// The math library's error, in roundings.
 constexpr double kLibraryRoundings = 4;
 
@@ -151,7 +151,13 @@ class Rules {
       r.error = 0;
     } else if (!std::isfinite(r.value)) {
       const bool overflowed = std::isfinite(a.value) && !std::isnan(r.value) && a.value != 0;
-      NonFinite(a, b, overflowed || a.error + b.error > 0, r);
+      // A domain is an interval, so a range whose ends both lie outside it on one side of zero lies wholly outside.
+      const auto is_outside = [&](double x) {
+        return x * a.value > 0 && std::isnan(FloatMath(builtin, x, b.value, c.value));
+      };
+      const bool is_definite =
+          b.error == 0 && (a.error == 0 || (is_outside(a.value - a.error) && is_outside(a.value + a.error)));
+      NonFinite(a, b, overflowed || !is_definite, r);
     } else if ((builtin >= kFloor && builtin <= kNearbyint) || builtin == kRoundAway) {
       a.error = a.slack();
       r.error = Movement(builtin, a, b, c) == 0 ? 0 : kUnbounded;
@@ -256,7 +262,11 @@ bool BoundedDomain::Apply(const Operation& op, Data& a, const Data* b, const Dat
       const auto settles = [&](const Cell& side) { return side[0] == (op.kind == kOr ? 1 : 0) && !IsDoubtful(side); };
       if (!settles(x) && !settles(y) && (IsDoubtful(x) || IsDoubtful(y))) Doubt(result);
       result[2] = settles(x) ? x[2] : x[2] | y[2];
-    } else if (mode_ == FloatMode::kExact || result[0] == kFaulted || IsPoison(result[0])) {
+    } else if (IsPoison(result[0])) {
+      // Poison is in doubt only if a doubtful choice picked it, however inexact the other operands are.
+      const auto is_definite = [&](const Cell& side) { return IsPoison(side[0]) && !IsDoubtful(side); };
+      if (!is_definite(x) && !is_definite(y) && !is_definite(z)) Doubt(result);
+    } else if (mode_ == FloatMode::kExact || result[0] == kFaulted) {
       if (IsDoubtful(x) || IsDoubtful(y) || IsDoubtful(z) || IsAmbiguous(op, x[0], y[0])) Doubt(result);
     } else {
       Bounded bounded(op.result, result);

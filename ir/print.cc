@@ -255,7 +255,7 @@ class FunctionPrinter : public StmtPrinter {
     return Use(buffer.get(), buffer->name, [&] {
       // Its layout may use names that are not in scope at the top.
       auto scoped = std::exchange(names_, {});
-      const std::string text = "T.Buffer(" + BufferArguments(*buffer) + ")";
+      std::string text = "T.Buffer(" + BufferArguments(*buffer) + ")";
       names_ = std::move(scoped);
       return text;
     });

@@ -13,7 +13,7 @@
 namespace tircheck::ir {
 namespace {
 
-class Inspector : public Visitor {
+class Inspector final : public Visitor {
  public:
   Inspector(const Module& module, const Function& function) : module_(module) {
     for (const Param& param : function.params) {

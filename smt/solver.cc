@@ -117,7 +117,7 @@ class Solver::Encoder {
     const z3::expr quotient = !floors       ? z3::ite(x >= 0, x / y, -(-x / y))
                               : is_positive ? x / y
                                             : z3::ite(y > 0, x / y, -x / -y);
-    const Term whole = Result(expr.type, quotient, defined && y != 0);
+    Term whole = Result(expr.type, quotient, defined && y != 0);
     if (expr.kind == kDiv || expr.kind == kFloorDiv) return whole;
     return {floors && is_positive ? z3::mod(x, y) : x - y * quotient, whole.defined};
   }

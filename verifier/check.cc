@@ -91,9 +91,10 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     proved.reason = "the programs are the same, up to names and hints";
     return proved;
   }
+  const bool has_free_sizes = options.sizes.empty() && options.inputs.empty();
   Verdict verdict;
   if (verifier::LowersMatches(before, after) && AreIdentical(before, after, 1) && !IsRecursive(before) &&
-      verifier::ProveAligned(before, after, may_alias && options.aliasing)) {
+      verifier::ProveAligned(before, after, may_alias && options.aliasing, has_free_sizes)) {
     RequireKnownIntrinsics(before);
     verdict = proved;
     verdict.method = "aligned";

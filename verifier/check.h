@@ -9,7 +9,7 @@ namespace tircheck {
 
 /// Judges each function that can be called from outside, and returns the most important verdict.
 /// Throws InputError if the options do not fit the programs.
-Verdict check(const ir::Module& before, const ir::Module& after,
-              const Options& options = {});  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming): it is spelled as the command is
+Verdict check(const ir::Module& before, const ir::Module& after, const Options& options = {});
 
 }  // namespace tircheck

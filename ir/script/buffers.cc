@@ -74,7 +74,7 @@ BufferNode BufferReader::Read(const std::string& name, const Arguments& argument
     buffer.elem_offset = offset.ToExpr();
   } else if (const Value& bytes = arguments.Keyword("byte_offset"); !bytes.is_none()) {
     buffer.elem_offset =
-        Quotient(bytes.ToExpr(), IntImm(Type::Int(32), buffer.dtype.element_bytes() * buffer.dtype.lanes));
+        Quotient(bytes.ToExpr(), IntImm(Type::Int(32), int64_t{buffer.dtype.lanes} * buffer.dtype.element_bytes()));
   } else if (factor == 1 || (factor > 1 && binds)) {
     // TVM prints a factor above 1 whether the offset is a variable or 0. Where nothing would bind it, it is 0.
     buffer.elem_offset = NewVar("elem_offset", index_type);

@@ -6,7 +6,7 @@ import pytest
 import tvm
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-FLOAT8 = [f"float8_{name}" for name in "e3m4 e4m3 e4m3b11fnuz e4m3fn e4m3fnuz e5m2 e5m2fnuz e8m0fnu".split()]
+FLOAT8 = [name for name in dir(ml_dtypes) if name.startswith("float8_")]
 MATH = (
     "exp exp2 log log2 log10 log1p sqrt rsqrt sigmoid erf sin cos tan atan sinh cosh tanh floor ceil trunc round fabs"
 )
@@ -91,7 +91,8 @@ def test_narrow_floats_convert_as_in_ml_dtypes(tircheck, tmp_path, dtype):
         wide = np.concatenate([exact, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), ordered * 1.2])
         expected = wide.astype(narrow).astype("float32")
     params = f'N: T.Buffer(("n",), "{dtype}"), X: T.Buffer((n,)), W: T.Buffer(("m",)), R: T.Buffer((m,), "{dtype}")'
-    body = f'for i in range(n):\n    X[i] = T.Cast("float32", N[i])\nfor i in range(m):\n    R[i] = T.Cast("{dtype}", W[i])'
+    body = 'for i in range(n):\n    X[i] = T.Cast("float32", N[i])\n'
+    body += f'for i in range(m):\n    R[i] = T.Cast("{dtype}", W[i])'
     (tmp_path / "program.py").write_text(script(params, body))
     arrays = {"N": every, "X": np.zeros_like(exact), "W": wide, "R": np.zeros(len(wide), narrow)}
     result = tircheck.run(tmp_path / "program.py", arrays, tmp_path)

@@ -76,6 +76,8 @@ std::vector<Stmt> StatementsOf(const Stmt& body) {
 
 class Prover {
  public:
+  explicit Prover(bool has_free_sizes) : has_free_sizes_(has_free_sizes) {}
+
   void Functions(const ir::Function& a, const ir::Function& b, bool may_alias) {
     Require(a.params.size() == b.params.size() && a.return_type == b.return_type && a.is_packed() == b.is_packed() &&
             (a.is_noalias() || !b.is_noalias()));
@@ -254,25 +256,20 @@ class Prover {
       view.base = view.pointer;
       view.bytes = Binary(kMul, elements, Unbounded(int64_t{a->dtype.lanes} * a->dtype.element_bytes()));
     }
-    const std::vector<Expr> layout = ir::LayoutOf(*a);
-    if (is_parameter && !std::ranges::all_of(layout, [](const Expr& part) { return ir::AsInt(part).has_value(); })) {
-      for (size_t i = 0; i < layout.size(); ++i) {
-        solver_.Assume(Binary(kGE, Unbounded(a_.Lower(layout[i])),
-                              Unbounded(i < a->shape.size() && ir::AsVar(layout[i]) ? 1 : 0)));
-      }
-      // Fixed extents may be as large as they like.
-      const bool is_fixed =
-          std::ranges::all_of(a->shape, [](const Expr& extent) { return ir::AsInt(extent).has_value(); });
-      if (!is_fixed || interpreter::Span(LiteralsOf(a->shape), {}, 0) <= kMaxElements / 2)
-        solver_.Assume(Binary(kLE, elements, Unbounded(kMaxElements)));
-    }
+    if (is_parameter) AssumeUsualSize(*a, elements);
     DefineViews(a, b, view);
   }
 
-  static std::vector<int64_t> LiteralsOf(const std::vector<Expr>& exprs) {
-    std::vector<int64_t> values;
-    for (const Expr& expr : exprs) values.push_back(*ir::AsInt(expr));
-    return values;
+  void AssumeUsualSize(const ir::BufferNode& buffer, const Expr& elements) {
+    const std::vector<Expr> layout = ir::LayoutOf(buffer);
+    if (std::ranges::all_of(layout, [](const Expr& part) { return ir::AsInt(part).has_value(); })) return;
+    for (size_t i = 0; i < layout.size(); ++i) {
+      const bool is_extent = has_free_sizes_ && i < buffer.shape.size() && ir::AsVar(layout[i]);
+      solver_.Assume(Binary(kGE, Unbounded(a_.Lower(layout[i])), Unbounded(is_extent ? 1 : 0)));
+    }
+    if (has_free_sizes_) solver_.Assume(Binary(kLE, elements, Unbounded(kMaxElements)));
+    // If the buffer's literals alone put it past the limit, anything would follow.
+    Require(solver_.Solve({}).has_value());
   }
 
   /// `before` alone has these. What would make it undefined may be assumed not to happen.
@@ -406,6 +403,7 @@ class Prover {
     Bodies(a.body, b.body);
   }
 
+  bool has_free_sizes_;
   smt::Solver solver_;
   int epoch_ = 0;
   std::map<std::string, Expr> free_;
@@ -424,10 +422,10 @@ bool LowersMatches(const Subject& before, const Subject& after) {
   return HasMatches(before.entry) && !HasMatches(after.entry);
 }
 
-bool ProveAligned(const Subject& before, const Subject& after, bool may_alias) {
+bool ProveAligned(const Subject& before, const Subject& after, bool may_alias, bool has_free_sizes) {
   if (HasClashingNames(before) || HasClashingNames(after)) return false;
   try {
-    Prover().Functions(before.entry, after.entry, may_alias);
+    Prover(has_free_sizes).Functions(before.entry, after.entry, may_alias);
     return true;
   } catch (const NoProof&) {
     return false;

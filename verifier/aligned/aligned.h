@@ -10,6 +10,7 @@ namespace tircheck::verifier {
 bool LowersMatches(const Subject& before, const Subject& after);
 
 /// False means only that no proof was found. The functions that the two call must be identical.
-bool ProveAligned(const Subject& before, const Subject& after, bool may_alias);
+/// Free sizes keep within the limits of symbolic extents. Sizes that the user has fixed need not.
+bool ProveAligned(const Subject& before, const Subject& after, bool may_alias, bool has_free_sizes);
 
 }  // namespace tircheck::verifier

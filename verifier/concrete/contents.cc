@@ -12,7 +12,6 @@
 namespace tircheck::verifier {
 namespace {
 
-using interpreter::FromNumber;
 using interpreter::FromReal;
 using interpreter::Mix;
 using ir::Type;

@@ -51,10 +51,9 @@ std::function<void(int64_t, int64_t, Word*)> FillFrom(const Contents& contents, 
     return [contents, type = storage.type, cells = storage.is_unbounded ? 16 : storage.cells](
                int64_t first, int64_t count, Word* words) { contents.Fill(type, cells, first, count, words); };
   }
-  const std::shared_ptr<Word[]> cached =
-      std::make_shared_for_overwrite<Word[]>(storage.cells + 1);  // NOLINT(*-c-arrays)
-  contents.Fill(storage.type, storage.cells, 0, storage.cells, cached.get());
-  return [cached](int64_t first, int64_t count, Word* words) { std::copy_n(cached.get() + first, count, words); };
+  const auto cached = std::make_shared<interpreter::Words>(storage.cells);
+  contents.Fill(storage.type, storage.cells, 0, storage.cells, cached->get());
+  return [cached](int64_t first, int64_t count, Word* words) { std::copy_n(cached->get() + first, count, words); };
 }
 
 }  // namespace

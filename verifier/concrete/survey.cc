@@ -22,7 +22,7 @@ constexpr int64_t kGuessedExtent = 8;
 constexpr int kDeepestInverted = 12;
 
 /// Follows inputs through variables and buffers, in program order.
-class Surveyor : public ir::Visitor {
+class Surveyor final : public ir::Visitor {
  public:
   explicit Surveyor(const Subject& subject) {
     for (const ir::Param& param : ir::SignatureOf(subject.entry).params) {
