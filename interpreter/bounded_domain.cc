@@ -63,6 +63,22 @@ class Rules {
     rounded_ = PrecisionBit(op.result) << kRoundedShift;
   }
 
+  /// The same as Apply on every lane, for + - * / on floats. Nearly all the time goes here.
+  void ApplyArithmetic(const Data& a, const Data& b, Data& r) const {
+    const Rules rules = *this;
+    const auto lane = [](const Data& data, int i) {
+      return Bounded(ToReal(data.plane(0)[i]), ToReal(data.plane(1)[i]), data.plane(2)[i]);
+    };
+    for (int i = 0, size = r.size(); i < size; ++i) {
+      const Bounded x = lane(a, i);
+      const Bounded y = lane(b, i);
+      Bounded result(ToReal(r.plane()[i]), 0, (x.history | y.history) & ~kIsLiteral);
+      rules.Arithmetic(x, y, result);
+      r.plane(1)[i] = FromReal(std::isnan(result.error) ? kUnbounded : result.error);
+      r.plane(2)[i] = result.history;
+    }
+  }
+
   /// Sets the error and the history of `r`, whose value is known.
   void Apply(const Bounded& a, const Bounded& b, const Bounded& c, Bounded& r) const {
     r.history = (a.history | b.history | c.history) & ~kIsLiteral;
@@ -98,7 +114,7 @@ class Rules {
     if (std::isnan(r.value) || (std::isfinite(a.value) && std::isfinite(b.value) && !overflowed)) r.history |= kNotReal;
   }
 
-  void Arithmetic(const Bounded& a, const Bounded& b, Bounded& r) const {
+  [[gnu::always_inline]] void Arithmetic(const Bounded& a, const Bounded& b, Bounded& r) const {
     r.history |= rounded_ | (op_.kind <= kSub ? rounded_ << kSummedShift : 0);
     const bool finite_operands = std::isfinite(a.value) && std::isfinite(b.value);
     const bool may_be_zero =
@@ -211,7 +227,7 @@ class Rules {
     r.history = (r.history & ~(Word{0xff} << kBitsOfShift)) | (narrows ? rounded_ : 0);
   }
 
-  const Operation& op_;
+  Operation op_;
   double unit_ = 0;
   double smallest_ = 0;
   Word rounded_ = 0;
@@ -249,6 +265,10 @@ bool BoundedDomain::Apply(const Operation& op, Data& a, const Data* b, const Dat
   first_operand_.Assign(a);
   const bool faulted = Domain::Apply(op, a, b, c);
   const Rules rules(op);
+  if (mode_ == FloatMode::kReal && op.kind <= kDiv && op.operand.is_float() && !a.may_be_poison) {
+    rules.ApplyArithmetic(first_operand_, *b, a);
+    return faulted;
+  }
   for (int i = 0; i < a.size(); ++i) {
     const Cell x = first_operand_.Get(i);
     const Cell y = b ? b->Get(i) : Cell{};

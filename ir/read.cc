@@ -41,7 +41,8 @@ std::string ReadText(const std::string& path) {
 Module ParseModule(std::string text, const std::string& source) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string::npos) throw InputError(source, 1, "the file is empty");
-  if (text[first] == '{' || text[first] == '[') return graph::Import(graph::ParseJson(text, source));
+  if (text[first] == '{' || text[first] == '[' || text[first] == '/')
+    return graph::Import(graph::ParseJson(text, source));
   return script::ReadScript(text, source);
 }
 

@@ -70,8 +70,8 @@ class Inspector final : public Visitor {
  private:
   using Defined = ScopedMap<const void*, bool>;
 
-  void Fail(std::string message) {
-    if (!message.empty() && !result_.defect) result_.defect = Defect{std::move(message), stmt_};
+  void Fail(std::string message, bool is_tolerated = false) {
+    if (!message.empty() && !result_.defect) result_.defect = Defect{std::move(message), stmt_, is_tolerated};
   }
 
   void Define(const void* node) { defined_.Define(node, true); }
@@ -119,9 +119,11 @@ class Inspector final : public Visitor {
   /// The leading extent of a view takes no part in addressing, and TVM leaves stale variables there.
   void DefineBuffer(const Buffer& buffer, bool needs_leading_extent) {
     if (buffer->dtype.is_void()) Fail(fmt::format("the buffer {} has no dtype", buffer->name));
+    // cache_index allocates such buffers, and compaction later replaces their strides.
     if (!buffer->strides.empty() && buffer->strides.size() != buffer->shape.size()) {
       Fail(fmt::format("{} has rank {} but {}", buffer->name, buffer->shape.size(),
-                       Count(std::ssize(buffer->strides), "stride")));
+                       Count(std::ssize(buffer->strides), "stride")),
+           true);
     }
     for (const Expr& extent : buffer->shape) {
       Integer(extent, "an extent", needs_leading_extent || &extent != buffer->shape.data());

@@ -13,6 +13,8 @@ struct Defect {
   std::string message;
   /// Null for a defect in the signature.
   Stmt stmt;
+  /// TVM makes such programs and may compile them, though they have no meaning as they stand.
+  bool is_tolerated = false;
 };
 
 struct Inspection {

@@ -25,6 +25,9 @@ Subject::Subject(const ir::Module& source, const ir::Function& function)
       }
     });
     ir::Inspection inspection = ir::Inspect(module, next);
+    if (inspection.defect && inspection.defect->is_tolerated) {
+      throw Unsupported(fmt::format("a program where {}, in {}", inspection.defect->message, module.source));
+    }
     if (!defect) defect = std::move(inspection.defect);
     free_vars.insert(free_vars.end(), inspection.free_vars.begin(), inspection.free_vars.end());
     for (const ir::Function* callee : inspection.callees) {

@@ -97,8 +97,8 @@ Graph ParseJson(std::string& text, const std::string& file) {
   rapidjson::InsituStringStream stream(text.data());
   Handler handler(graph, text, stream);
   // TVM writes NaN and Infinity bare.
-  constexpr unsigned kFlags =
-      rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag |
+                              rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseCommentsFlag;
   const size_t end = text.find_last_not_of(" \t\r\n") + 1;
   const bool is_closed = end > 0 && text[end - 1] == '}';
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, handler);

@@ -103,6 +103,12 @@ def test_a_script_is_read_as_people_save_it(tircheck, write, variant):
     assert record["method"] == "identical"
 
 
+def test_json_is_read_as_people_save_it(tircheck, flatten, write):
+    pretty = json.dumps(json.loads((flatten / "before.json").read_text()), indent="\t", sort_keys=True)
+    saved = write("saved.json", "\ufeff// a comment\r\n" + pretty.replace("\n", "\r\n"))
+    assert tircheck.json("check", flatten / "before.json", saved)[0]["method"] == "identical"
+
+
 def test_reading_executes_nothing(tircheck, write, tmp_path):
     program = write("a.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n" + COPY)
     assert tircheck("check", program, program).returncode == 0
