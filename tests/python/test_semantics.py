@@ -6,7 +6,9 @@ import pytest
 import tvm
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-FLOAT8 = [name for name in dir(ml_dtypes) if name.startswith("float8_")]
+FLOAT8 = [
+    f"float8_{name}" for name in ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
+]
 MATH = (
     "exp exp2 log log2 log10 log1p sqrt rsqrt sigmoid erf sin cos tan atan sinh cosh tanh floor ceil trunc round fabs"
 )
