@@ -28,7 +28,6 @@ class BoundedDomain : public Domain {
 
   /// Whether `after` may stand for `before`, given the bounds of both.
   Agreement Compare(ir::Type type, const Cell& before, const Cell& after) const;
-  static double BoundOf(const Cell& cell) { return ToReal(cell[1]); }
 
  private:
   FloatMode mode_;

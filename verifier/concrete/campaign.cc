@@ -52,9 +52,8 @@ class Campaign {
           Try(*huge, 2 * trial_steps_, 2 * trial_steps_);
       }
     } catch (const interpreter::LimitReached& limit) {
-      // Running out of time is no reason to discard what did run. But `after` may be the one that never ends.
-      if (agreed_ == 0 || std::string_view(limit.what()).find("time limit") == std::string_view::npos)
-        return {.reason = limit.what()};
+      // Inputs that agreed earlier do not make it a pass: `after` may never end on this one.
+      return {.reason = limit.what()};
     }
     return refutation_ ? *refutation_ : Conclude();
   }
