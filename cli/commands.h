@@ -21,6 +21,7 @@ struct Request {
   std::string outputs_file;
   int jobs = 0;
   bool json = false;
+  bool race_free = false;
 };
 
 int Check(const Request& request);

@@ -107,6 +107,7 @@ int Main(int argc, char** argv) {
   run.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
   run.add_option("--outputs", request.outputs_file, "Save every buffer as it is at the end")->type_name("FILE.npz");
   run.add_option("--func", request.function, "The function to run (default: main, or the only one)")->type_name("NAME");
+  run.add_flag("--race-free", request.race_free, "Let GPU threads run free, and report any race between them");
   AddInputOptions(run, request, spelled);
 
   CLI::App& opt = *app.add_subcommand("opt", "Apply our passes, check each, and print the result");

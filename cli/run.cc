@@ -9,7 +9,8 @@ namespace tircheck::cli {
 
 int Run(const Request& request) {
   const bool saves = !request.outputs_file.empty();
-  const Execution execution = Execute(ir::ReadModule(request.paths[0]), request.function, request.options, saves);
+  const Execution execution =
+      Execute(ir::ReadModule(request.paths[0]), {request.function, saves, request.race_free}, request.options);
   if (saves && !execution.fault) interpreter::WriteNpz(request.outputs_file, execution.arrays);
   Print(request.json ? report::ToJson(execution) : report::Describe(execution));
   return execution.fault ? kRefuted : kPassed;

@@ -220,15 +220,25 @@ void Allocation::Store(const Index& cells, const Index& mask, Data& values) {
   }
 }
 
-Cell Allocation::Get(int64_t cell) {
-  const int64_t position = is_full_ ? cell : Touch(cell >> kPageShift) + (cell & (kPageCells - 1));
-  Cell value{};
-  for (int k = 0; k < planes_; ++k) value[k] = words_[k][position];
-  return value;
+void Allocation::Store(const Index& cells, const Index& mask, Data& values, std::vector<uint8_t>& changes) {
+  const Index& at = Locate(cells);
+  const int size = std::max({at.size(), mask.size(), values.size()});
+  values.SpreadTo(size);
+  changes.resize(size);
+  static thread_local std::array<std::vector<Word>, 2> scratch;
+  const Word* offsets = OffsetsOf(at, size, scratch[0]);
+  const Word* active = mask.pattern ? OffsetsOf(mask, size, scratch[1]) : nullptr;
+  Word* target = &words_[0][at.base];
+  const Word* source = values.plane();
+  uint8_t* changed = changes.data();
+  for (int i = 0; i < size; ++i) {
+    if (!active || active[i] != 0) changed[i] = std::exchange(target[offsets[i]], source[i]) != source[i] ? 1 : 0;
+  }
+  Store(cells, mask, values);
 }
 
 void Allocation::Set(int64_t cell, const Cell& value) {
-  const int64_t position = is_full_ ? cell : Touch(cell >> kPageShift) + (cell & (kPageCells - 1));
+  const int64_t position = PositionOf(cell);
   for (int k = 0; k < planes_; ++k) words_[k][position] = value[k];
   was_written = true;
   may_hold_poison_ |= IsPoison(value[0]);

@@ -9,10 +9,12 @@
 #include "interpreter/data.h"
 #include "interpreter/index.h"
 #include "interpreter/inputs.h"
+#include "ir/threads.h"
 
 namespace tircheck::interpreter {
 
 class Punning;
+struct Shadow;
 
 class Allocation {
  public:
@@ -37,6 +39,10 @@ class Allocation {
   bool was_written = false;
   /// Set once it has been accessed with a size other than its cells'. Every access then goes through this.
   std::unique_ptr<Punning> punning;
+  /// Whatever a kernel does not allocate itself is global to it.
+  ir::Space space = ir::Space::kGlobal;
+  /// Set while threads could race on it.
+  std::shared_ptr<Shadow> shadow;
 
   ir::Type type() const { return type_; }
   int planes() const { return planes_; }
@@ -63,7 +69,14 @@ class Allocation {
   }
   /// `cells` is confined to the mask. Where lanes share a cell, the last wins.
   void Store(const Index& cells, const Index& mask, Data& values);
-  Cell Get(int64_t cell);
+  /// The same, and says for each lane whether it changed its cell.
+  void Store(const Index& cells, const Index& mask, Data& values, std::vector<uint8_t>& changes);
+  Cell Get(int64_t cell) {
+    const int64_t position = PositionOf(cell);
+    Cell value{};
+    for (int k = 0; k < planes_; ++k) value[k] = words_[k][position];
+    return value;
+  }
   void Set(int64_t cell, const Cell& value);
 
   /// The numbers of the pages that have been touched, in order.
@@ -75,6 +88,7 @@ class Allocation {
   void Lay(ir::Type type);
   /// The position in `words_` of a page's first cell.
   int64_t Touch(int64_t page);
+  int64_t PositionOf(int64_t cell) { return is_full_ ? cell : Touch(cell >> kPageShift) + (cell & (kPageCells - 1)); }
   void Fill(int64_t cell, int64_t count, int64_t position);
   void Reserve(int64_t capacity);
   void FillAll();

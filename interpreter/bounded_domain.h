@@ -25,6 +25,9 @@ class BoundedDomain : public Domain {
   bool Apply(const Operation& op, Data& a, const Data* b, const Data* c) override;
   bool IsDoubtful(const Cell& cell) const override;
   void Doubt(Cell& cell) const override;
+  void Reorder(Cell& cell) const override {
+    if (mode_ == FloatMode::kExact) Doubt(cell);
+  }
 
   /// Whether `after` may stand for `before`, given the bounds of both.
   Agreement Compare(ir::Type type, const Cell& before, const Cell& after) const;

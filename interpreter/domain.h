@@ -24,6 +24,8 @@ class Domain {
   virtual bool IsDoubtful(const Cell& /*cell*/) const { return false; }
   /// Marks a value as one that a doubtful choice led to.
   virtual void Doubt(Cell& /*cell*/) const {}
+  /// Marks a float sum whose terms may be added in any order.
+  virtual void Reorder(Cell& /*cell*/) const {}
 
  private:
   int planes_;

@@ -17,12 +17,14 @@ enum class FaultKind : uint8_t {
   kOutOfBounds,
   kUninitialized,
   kRace,
+  kBarrier,
   kOverflow,
   kDivisionByZero,
   kShift,
   kAssertion,
   kEffects,
   kContiguity,
+  kMisaligned,
   kIllFormed,
   kNontermination,
 };
@@ -57,6 +59,14 @@ struct Fault {
   bool is_raised_error = false;
   /// Rounding may have led to it.
   bool is_doubtful = false;
+
+  // For a race between threads.
+
+  /// "S[3]".
+  std::string cell = {};
+  /// The earlier access, and what it did.
+  const ir::StmtNode* rival = nullptr;
+  std::string rival_story = {};
 };
 
 /// The run was given up. That says nothing about the program.

@@ -16,8 +16,9 @@ uint64_t& CleanSlot(uint64_t shape) {
 
 }  // namespace
 
-void FootprintLog::Open(int width, int64_t first_serial) {
+void FootprintLog::Open(int width, int threads, int64_t first_serial) {
   width_ = width;
+  threads_ = threads;
   first_serial_ = first_serial;
   footprints_.clear();
   keys_.assign(kFewKeys, 0);
@@ -65,7 +66,8 @@ bool FootprintLog::IsCleanByCell(const Footprint* first, const Footprint* last, 
       footprint->cells.CopyTo(cells.data(), size);
       footprint->mask.CopyTo(active.data(), size);
       // An owner is an outer lane and an iteration. A clash between outer lanes is the enclosing loop's to find.
-      for (int64_t outer = 1, lane = 0; outer <= width_; ++outer) {
+      const int64_t outer_lanes = width_ / threads_;
+      for (int64_t outer = 1, lane = 0; lane < size; outer = outer == outer_lanes ? 1 : outer + 1) {
         for (int64_t iteration = 0; iteration < footprint->count; ++iteration) {
           const int64_t me = outer << 40 | ((footprint->first_iteration + iteration) & ((int64_t{1} << 40) - 1));
           for (int k = 0; k < within; ++k, ++lane) {
@@ -82,7 +84,7 @@ bool FootprintLog::IsCleanByCell(const Footprint* first, const Footprint* last, 
 }
 
 bool FootprintLog::IsClean(const Footprint* first, const Footprint* last) const {
-  uint64_t shape = width_;
+  uint64_t shape = Mix(width_, threads_);
   Word least = INT64_MAX;
   Word greatest = 0;
   int64_t touched = 0;
@@ -120,7 +122,7 @@ void FootprintLog::MergeInto(FootprintLog* outer) {
   if (outer) {
     for (const Footprint& f : footprints_) outer->Record(f.serial, f.cells, f.mask, f.is_write);
   }
-  Open(width_, first_serial_);
+  Open(width_, threads_, first_serial_);
 }
 
 }  // namespace tircheck::interpreter

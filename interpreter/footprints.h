@@ -14,7 +14,9 @@ namespace tircheck::interpreter {
 class FootprintLog {
  public:
   /// Starts on a loop entered by `width` lanes. Allocations from `first_serial` on are private to an iteration.
-  void Open(int width, int64_t first_serial);
+  /// The lanes are those of `threads` threads, which run in lockstep: what one of them does in an iteration must not
+  /// meet what another does in the next.
+  void Open(int width, int threads, int64_t first_serial);
   /// Each lane is split into `count` iterations.
   void BeginChunk(int64_t first_iteration, int count) {
     first_iteration_ = first_iteration;
@@ -47,6 +49,7 @@ class FootprintLog {
   bool IsCleanByCell(const Footprint* first, const Footprint* last, Word least, Owners& owners) const;
 
   int width_ = 1;
+  int threads_ = 1;
   int64_t first_serial_ = 0;
   int64_t first_iteration_ = 0;
   int count_ = 1;

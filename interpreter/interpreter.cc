@@ -7,8 +7,8 @@
 namespace tircheck::interpreter {
 
 struct Interpreter::State {
-  State(const ir::Module& module, const ir::Function& entry)
-      : function(entry), device_type(ir::SignatureOf(entry).device_type), program(module), machine(program) {}
+  State(const ir::Module& module, const ir::Function& entry, Reading reading)
+      : function(entry), device_type(ir::SignatureOf(entry).device_type), program(module, reading), machine(program) {}
 
   Actual Pass(const Argument& argument) {
     if (argument.kind == Argument::Kind::kScalar) return {argument.type, {argument.value}};
@@ -39,8 +39,8 @@ struct Interpreter::State {
   Machine machine;
 };
 
-Interpreter::Interpreter(const ir::Module& module, const ir::Function& function)
-    : state_(std::make_unique<State>(module, function)) {
+Interpreter::Interpreter(const ir::Module& module, const ir::Function& function, Reading reading)
+    : state_(std::make_unique<State>(module, function, reading)) {
   state_->program.RoutineOf(function, 0);
 }
 

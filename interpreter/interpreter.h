@@ -10,10 +10,19 @@
 #include "interpreter/domain.h"
 #include "interpreter/fault.h"
 #include "interpreter/inputs.h"
+#include "interpreter/thread_races.h"
 #include "interpreter/trace.h"
 #include "ir/module.h"
 
 namespace tircheck::interpreter {
+
+/// What a loop that is bound to a GPU axis means.
+enum class Reading : uint8_t {
+  /// It is a plain loop, unless it holds something that threads do together, and scopes outside it are ignored.
+  kSchedule,
+  /// The loops of one tag in a kernel are one axis. Scopes decide who shares what, and blocks must be independent.
+  kThreads,
+};
 
 struct RunOptions {
   /// The most loop iterations that run side by side. With 1, everything runs one at a time. Results do not depend on
@@ -27,12 +36,20 @@ struct RunOptions {
   const Trace* model = nullptr;
   /// A storage and a cell in it, whose last store is wanted.
   std::optional<std::pair<int, int64_t>> probe = {};
+  /// The memory in which the threads of a block run free, and so can race. In the rest they run in lockstep.
+  SpaceSet free_spaces = 0;
+  /// After such a race, the run goes on in lockstep.
+  bool tolerates_races = false;
 };
 
 struct Outcome {
   std::optional<Fault> fault;
   /// The first fault in the unused side of a `Select`, `And` or `Or`. Some back ends evaluate that side.
   std::optional<Fault> eager_fault;
+  /// The first access that a GPU would refuse for its alignment. The run goes on as if it did not.
+  std::optional<Fault> misaligned;
+  /// Under RunOptions::tolerates_races: whether there was a race.
+  bool raced = false;
 
   /// What Inputs::storages hold at the end. They refer to the Inputs.
   std::vector<std::unique_ptr<Allocation>> storages;
@@ -49,6 +66,8 @@ struct Outcome {
   /// The pure external functions that it called, whose results were made up.
   std::set<std::string> uninterpreted;
   int64_t steps = 0;
+  /// The most memory that one launch needed to find races.
+  int64_t shadow_bytes = 0;
 };
 
 /// A function that is ready to run. It learns which of its loops can run as lanes, so later runs are quicker.
@@ -57,7 +76,7 @@ class Interpreter {
  public:
   /// The function and all that it calls must be well-formed, and the module must outlive this.
   /// Throws Unsupported.
-  Interpreter(const ir::Module& module, const ir::Function& function);
+  Interpreter(const ir::Module& module, const ir::Function& function, Reading reading = Reading::kThreads);
   ~Interpreter();
 
   /// Throws LimitReached or Unsupported.

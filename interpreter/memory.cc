@@ -31,6 +31,19 @@ std::unique_ptr<Allocation> Memory::Take(Word pointer) {
   return std::move(table_[static_cast<uint64_t>(pointer) >> kOffsetBits]);
 }
 
+void Memory::Replace(Word pointer, std::unique_ptr<Allocation> allocation) {
+  allocation->serial = Find(pointer)->serial;
+  table_[static_cast<uint64_t>(pointer) >> kOffsetBits] = std::move(allocation);
+}
+
+std::vector<Word> Memory::Pointers() const {
+  std::vector<Word> pointers;
+  for (size_t number = 0; number < table_.size(); ++number) {
+    if (table_[number]) pointers.push_back(StartOf(static_cast<Word>(number << kOffsetBits)));
+  }
+  return pointers;
+}
+
 void Memory::CloseScope(size_t scope) {
   for (; scoped_.size() > scope; scoped_.pop_back()) Take(scoped_.back());
 }

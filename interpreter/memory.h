@@ -24,6 +24,10 @@ class Memory {
     return number < table_.size() ? table_[number].get() : nullptr;
   }
   std::unique_ptr<Allocation> Take(Word pointer);
+  /// Makes all pointers into a live allocation lead to another.
+  void Replace(Word pointer, std::unique_ptr<Allocation> allocation);
+  /// A pointer into each live allocation.
+  std::vector<Word> Pointers() const;
 
   static Word StartOf(Word pointer) { return (pointer >> kOffsetBits << kOffsetBits) + (Word{1} << (kOffsetBits - 1)); }
   /// In bytes, from the allocation's first cell.

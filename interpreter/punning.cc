@@ -2,34 +2,48 @@
 
 #include <set>
 
+#include "interpreter/fault.h"
+
 namespace tircheck::interpreter {
 
-Punning::Piece Punning::PieceAt(int64_t byte) {
-  if (const auto it = stored_.find(byte); it != stored_.end()) return it->second;
-  const int size = allocation_.type().element_bytes();
-  return {allocation_.Get(byte / size), allocation_.type(), static_cast<int>(byte % size)};
+Punning::Punning(Allocation& allocation) : layers_{{allocation.type(), 0, &allocation}} {}
+
+uint8_t Punning::LayerFor(int64_t byte, ir::Type type) {
+  const auto phase = static_cast<int>(byte & (type.element_bytes() - 1));
+  for (size_t i = 0; i < layers_.size(); ++i) {
+    if (layers_[i].type == type && layers_[i].phase == phase) return static_cast<uint8_t>(i);
+  }
+  if (layers_.size() > UINT8_MAX) throw LimitReached("it views one buffer in more ways than the limit of 256");
+  const Allocation& first = *layers_[0].cells;
+  owned_.push_back(std::make_unique<Allocation>(Allocation::Kind::kBuffer, first.name, type,
+                                                first.total_cells() * first.type().element_bytes(), 1, first.planes()));
+  layers_.push_back({type, phase, owned_.back().get()});
+  return static_cast<uint8_t>(layers_.size() - 1);
 }
 
 Cell Punning::Load(Domain& domain, int64_t byte, ir::Type type) {
-  using enum ir::ExprKind;
-  const int size = type.element_bytes();
-  std::array<Piece, sizeof(Word)> pieces{};
-  bool is_whole = true;
-  for (int i = 0; i < size; ++i) {
-    pieces[i] = PieceAt(byte + i);
-    is_whole = is_whole && pieces[i] == Piece{pieces[0].value, type, i};
+  const uint8_t layer = LayerFor(byte, type);
+  for (int i = 0; i < type.element_bytes(); ++i) {
+    if (holders_[byte + i] != layer) return Assemble(domain, byte, type);
   }
-  if (is_whole) return pieces[0].value;
+  return layers_[layer].cells->Get(byte >> layers_[layer].shift());
+}
+
+Cell Punning::Assemble(Domain& domain, int64_t byte, ir::Type type) {
+  using enum ir::ExprKind;
   constexpr ir::Type kWide = ir::Type::UInt(64);
   const auto apply = [&](ir::ExprKind kind, Word constant) {
     constant_.Assign({constant}, domain.planes());
     domain.Apply(Operation::Binary(kind, kWide), part_, &constant_, nullptr);
   };
   whole_.Assign({0}, domain.planes());
-  for (int i = 0; i < size; ++i) {
-    part_.Assign(pieces[i].value, domain.planes());
-    domain.Apply(Operation::Reinterpret(kWide, pieces[i].type), part_, nullptr, nullptr);
-    apply(kRShift, Word{8} * pieces[i].position);
+  for (int i = 0; i < type.element_bytes(); ++i) {
+    const Layer& layer = layers_[holders_[byte + i]];
+    const int64_t position = byte + i - layer.phase;
+    part_.Assign(layer.cells->Get(position >> layer.shift()), domain.planes());
+    if (part_.plane()[0] == kUninitialized) return part_.Get(0);
+    domain.Apply(Operation::Reinterpret(kWide, layer.type), part_, nullptr, nullptr);
+    apply(kRShift, 8 * (position & (layer.type.element_bytes() - 1)));
     apply(kBitwiseAnd, 0xff);
     apply(kLShift, Word{8} * i);
     domain.Apply(Operation::Binary(kBitwiseOr, kWide), whole_, &part_, nullptr);
@@ -38,16 +52,23 @@ Cell Punning::Load(Domain& domain, int64_t byte, ir::Type type) {
   return whole_.Get(0);
 }
 
-void Punning::Store(int64_t byte, ir::Type type, const Cell& value) {
-  for (int i = 0; i < type.element_bytes(); ++i) stored_[byte + i] = {value, type, i};
-  allocation_.was_written = true;
+bool Punning::Store(int64_t byte, ir::Type type, const Cell& value) {
+  const uint8_t number = LayerFor(byte, type);
+  const Layer& layer = layers_[number];
+  bool changes = layer.cells->Get(byte >> layer.shift())[0] != value[0];
+  for (int i = 0; i < type.element_bytes(); ++i) changes |= std::exchange(holders_[byte + i], number) != number;
+  layer.cells->Set(byte >> layer.shift(), value);
+  layers_[0].cells->was_written = true;
+  return changes;
 }
 
 void Punning::Flush(Domain& domain) {
-  const int size = allocation_.type().element_bytes();
+  const Layer own = layers_[0];
   std::set<int64_t> cells;
-  for (const auto& [byte, piece] : stored_) cells.insert(byte / size);
-  for (const int64_t cell : cells) allocation_.Set(cell, Load(domain, cell * size, allocation_.type()));
+  holders_.ForEach([&](int64_t byte, uint8_t holder) {
+    if (holder != 0) cells.insert(byte >> own.shift());
+  });
+  for (const int64_t cell : cells) own.cells->Set(cell, Assemble(domain, cell << own.shift(), own.type));
 }
 
 }  // namespace tircheck::interpreter

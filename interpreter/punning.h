@@ -1,40 +1,43 @@
-// Accesses to an allocation under a type of another size.
+// Accesses to an allocation under a type of another size, as when shared memory is merged and reused.
 //
-// Each byte that is stored remembers the whole value that it is part of. A load that finds one value of its own type
-// gets that value back, with all that the domain knows of it. Any other load is assembled from bytes.
+// Each type has cells of its own, and each byte remembers whose cells hold it. A load that finds one whole value of its
+// own type gets that value back, with all that the domain knows of it. Any other load is assembled from bytes.
 #pragma once
-
-#include <unordered_map>
 
 #include "interpreter/allocation.h"
 #include "interpreter/domain.h"
+#include "interpreter/paged.h"
 
 namespace tircheck::interpreter {
 
 class Punning {
  public:
-  explicit Punning(Allocation& allocation) : allocation_(allocation) {}
+  explicit Punning(Allocation& allocation);
 
   /// `byte` counts through all copies.
   Cell Load(Domain& domain, int64_t byte, ir::Type type);
-  void Store(int64_t byte, ir::Type type, const Cell& value);
+  /// Returns whether the bytes held anything but this very value.
+  bool Store(int64_t byte, ir::Type type, const Cell& value);
   /// Writes what was stored back into the allocation's own cells.
   void Flush(Domain& domain);
 
  private:
-  struct Piece {
-    Cell value;
+  /// The values of one type that start `phase` bytes after a multiple of its size.
+  struct Layer {
     ir::Type type;
-    /// Which byte of the value this is.
-    int position;
+    int phase;
+    Allocation* cells;
 
-    bool operator==(const Piece&) const = default;
+    int shift() const { return std::countr_zero(static_cast<unsigned>(type.element_bytes())); }
   };
 
-  Piece PieceAt(int64_t byte);
+  uint8_t LayerFor(int64_t byte, ir::Type type);
+  Cell Assemble(Domain& domain, int64_t byte, ir::Type type);
 
-  Allocation& allocation_;
-  std::unordered_map<int64_t, Piece> stored_;
+  /// The first is the allocation itself.
+  std::vector<Layer> layers_;
+  std::vector<std::unique_ptr<Allocation>> owned_;
+  Paged<uint8_t> holders_;
   Data part_;
   Data whole_;
   Data constant_;

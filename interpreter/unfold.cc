@@ -95,16 +95,31 @@ Expr QMultiplyShiftPerAxis(Type type, const std::vector<Expr>& in) {
                         Binary(kAdd, To(wide, in[3]), To(wide, in[4])));
 }
 
+/// The dot product of two fours of bytes, plus an accumulator. It wraps.
+Expr DotProduct(Type type, const std::vector<Expr>& in) {
+  const Type wide = Type::Int(64);
+  const auto bytes = [&](const Expr& packed) {
+    const Type byte = packed->type.is_signed() ? Type::Int(8) : Type::UInt(8);
+    return To(wide.WithLanes(4), packed->type.lanes == 4 ? packed : Reinterpret(byte.WithLanes(4), packed));
+  };
+  return To(type, Sharing(Binary(kMul, bytes(in[0]), bytes(in[1])), [&](const Expr& products) {
+              Expr sum = To(wide, in[2]);
+              for (int i = 0; i < 4; ++i) sum = Binary(kAdd, sum, Lanes({products}, i, 1));
+              return sum;
+            }));
+}
+
 Expr Foreign(const ir::CallNode& call) {
   const std::string& name = call.operands[0]->As<ir::StringImmNode>()->value;
   const bool is_llvm = call.builtin == Builtin::kCallLlvmIntrin || call.builtin == Builtin::kCallLlvmPureIntrin;
   if (const auto builtin = ir::FindForeignMath(name)) {
     std::vector<Expr> arguments(call.operands.begin() + 1, call.operands.end());
     // The second argument of ctlz says whether it is undefined for 0, as clz is.
-    const auto is_partial = builtin == Builtin::kClz && arguments.size() == 2 ? ir::AsInt(arguments[1]) : std::nullopt;
-    if (is_partial) arguments.pop_back();
+    const bool has_flag = builtin == Builtin::kClz && arguments.size() == 2 && ir::AsInt(arguments[1]);
+    const bool is_total = (has_flag && ir::AsInt(arguments[1]) == 0) || name.starts_with("__clz");
+    if (has_flag) arguments.pop_back();
     const bool fits = ir::Accepts(*builtin, arguments, call.type);
-    if (fits && is_partial == 0) {
+    if (fits && is_total) {
       return Sharing(arguments[0], [&](const Expr& x) {
         return ir::Call(call.type, Builtin::kIfThenElse,
                         {Binary(kEQ, x, Constant(x->type, 0)), Constant(call.type, x->type.bits),
@@ -142,6 +157,8 @@ Expr Unfold(const Expr& call) {
       return QMultiplyShift(type, in);
     case Builtin::kQMultiplyShiftPerAxis:
       return QMultiplyShiftPerAxis(type, in);
+    case Builtin::kDp4a:
+      return DotProduct(type, in);
     case Builtin::kReinterpret:
       return type.lanes == in[0]->type.lanes ? nullptr : Repack(type, in[0]);
     case Builtin::kVectorLow:

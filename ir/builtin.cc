@@ -14,6 +14,10 @@ constexpr BuiltinInfo Math(Builtin builtin, std::string_view name, std::string_v
   return {builtin, name, arguments, R::kFirstArgument};
 }
 
+constexpr BuiltinInfo Action(Builtin builtin, std::string_view name, std::string_view arguments) {
+  return {builtin, name, arguments, R::kStatement, true};
+}
+
 constexpr auto kBuiltins = std::to_array<BuiltinInfo>({
     Math(kExp, "exp"),
     Math(kExp2, "exp2"),
@@ -88,6 +92,43 @@ constexpr auto kBuiltins = std::to_array<BuiltinInfo>({
     {kStackAlloca, "tvm_stack_alloca", "sk", R::kHandle, true},
     {kStackMakeShape, "tvm_stack_make_shape", "n*", R::kHandle, true},
     {kStackMakeArray, "tvm_stack_make_array", "ppanan", R::kHandle, true},
+    {kDp4a, "dp4a", "iin", R::kLeadingDtype},
+    {kAtomicAdd, "atomic_add", "pa", R::kSecondArgument, true},
+    {kAtomicCas, "cuda.atomic_cas", "paa", R::kSecondArgument, true},
+    Action(kAsyncCopy, "s_tir.cp_async_raw", "pnpnka*"),
+    Action(kLdg32, "s_tir.ldg32", "aaan"),
+    Action(kMmaFill, "mma_fill_legacy", "kpn"),
+    Action(kMmaStore, "mma_store_legacy", "kkppnn"),
+    Action(kFillFragment, "tvm_fill_fragment", "pkkkna"),
+    Action(kLoadMatrix, "tvm_load_matrix_sync", "pkkknpns"),
+    Action(kStoreMatrix, "tvm_store_matrix_sync", "pkkknpns"),
+    Action(kMmaSync, "tvm_mma_sync", "pnpnpnpn"),
+    Action(kSimdgroupFill, "make_filled_simdgroup_matrix", "pnakk"),
+    Action(kSimdgroupLoad, "simdgroup_load", "pnpnkkk"),
+    Action(kSimdgroupStore, "simdgroup_store", "pnpnkkk"),
+    Action(kSimdgroupMma, "simdgroup_multiply_accumulate", "pnpnpnpn"),
+    Action(kStorageSync, "tvm_storage_sync", "sa*"),
+    Action(kCtaSync, "cuda.cta_sync", ""),
+    Action(kWarpSync, "cuda.warp_sync", ""),
+    Action(kAllreduce, "tvm_thread_allreduce", "ka*"),
+    Action(kLdmatrix, "ptx_legacy.ldmatrix", "kkspnpn"),
+    Action(kPtxMma, "ptx_legacy.mma", "sssssspnpnpnks*"),
+    {kActiveMask, "tvm_warp_activemask", "", R::kUInt32, true},
+    {kCudaActiveMask, "cuda.__activemask", "", R::kUInt32, true},
+    {kShuffle, "tvm_warp_shuffle", "nankk", R::kSecondArgument, true},
+    {kShuffleUp, "tvm_warp_shuffle_up", "nankk", R::kSecondArgument, true},
+    {kShuffleDown, "tvm_warp_shuffle_down", "nankk", R::kSecondArgument, true},
+    {kShuffleXor, "tvm_warp_shuffle_xor", "nankk", R::kSecondArgument, true},
+    {kCudaShuffle, "cuda.__shfl_sync", "nank", R::kSecondArgument, true},
+    {kCudaShuffleUp, "cuda.__shfl_up_sync", "nank", R::kSecondArgument, true},
+    {kCudaShuffleDown, "cuda.__shfl_down_sync", "nank", R::kSecondArgument, true},
+    {kCudaShuffleXor, "cuda.__shfl_xor_sync", "nank", R::kSecondArgument, true},
+    {kMetalShuffle, "metal.simd_shuffle", "an", R::kFirstArgument, true},
+    {kMetalShuffleUp, "metal.simd_shuffle_up", "an", R::kFirstArgument, true},
+    {kMetalShuffleDown, "metal.simd_shuffle_down", "an", R::kFirstArgument, true},
+    {kWebGpuShuffle, "webgpu.subgroup_shuffle", "an", R::kFirstArgument, true},
+    {kWebGpuShuffleUp, "webgpu.subgroup_shuffle_up", "an", R::kFirstArgument, true},
+    {kWebGpuShuffleDown, "webgpu.subgroup_shuffle_down", "an", R::kFirstArgument, true},
     {kCallExtern, "call_extern", "sa*", R::kLeadingDtype, true},
     {kCallPureExtern, "call_pure_extern", "sa*", R::kLeadingDtype},
     {kCallLlvmIntrin, "call_llvm_intrin", "sa*", R::kLeadingDtype},
@@ -96,6 +137,7 @@ constexpr auto kBuiltins = std::to_array<BuiltinInfo>({
     {kCallCPacked, "tvm_call_cpacked", "sa*", R::kInt32, true},
     {kCallPackedLowered, "tvm_call_packed_lowered", "spkk", R::kInt32, true},
     {kCallCPackedLowered, "tvm_call_cpacked_lowered", "spkka*", R::kInt32, true},
+    {kCallKernel, "call_ffi_kernel", "sa*", R::kInt32, true},
     {kFunction, "", "a*", R::kVoid, true},
 });
 
@@ -123,7 +165,9 @@ const BuiltinInfo& InfoOf(Builtin builtin) { return kBuiltins[static_cast<size_t
 
 std::optional<Builtin> FindBuiltin(std::string_view name) {
   static const auto kByName = [] {
-    std::unordered_map<std::string_view, Builtin> by_name;
+    // TVM has two ops for each of these.
+    std::unordered_map<std::string_view, Builtin> by_name{
+        {"mma_fill", kMmaFill}, {"mma_store", kMmaStore}, {"cuda.atomic_add", kAtomicAdd}};
     for (const BuiltinInfo& info : kBuiltins) {
       if (!info.name.empty()) by_name.emplace(info.name, info.builtin);
     }
@@ -138,8 +182,15 @@ std::optional<Builtin> FindForeignMath(std::string_view name) {
     name.remove_prefix(5);
     return FindPlainMath(name.substr(0, name.find('.')));
   }
+  static const std::unordered_map<std::string_view, Builtin> kOnGpus{
+      {"__habs", kFabs}, {"__popc", kPopcount}, {"__popcll", kPopcount}, {"popcount", kPopcount},
+      {"__clz", kClz},   {"__clzll", kClz},     {"__dp4a", kDp4a}};
+  if (const auto it = kOnGpus.find(name); it != kOnGpus.end()) return it->second;
+  // CUDA's fast versions start with two underscores, and those for halves with an h.
+  if (name.starts_with("__") && name.ends_with('f')) name.remove_prefix(2);
   std::optional<Builtin> builtin = FindPlainMath(name);
   if (!builtin && name.ends_with('f')) builtin = FindPlainMath(name.substr(0, name.size() - 1));
+  if (!builtin && name.starts_with('h')) builtin = FindPlainMath(name.substr(1));
   return builtin && IsFloatMath(*builtin) ? builtin : std::nullopt;
 }
 

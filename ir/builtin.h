@@ -29,9 +29,17 @@ enum class Builtin : uint8_t {
   kAccessPtr, kTypeAnnotation, kHandleAddByteOffset, kPtrByteOffset, kIsNullPtr, kAllocWorkspace, kFreeWorkspace,
   // The packed ABI.
   kStructGet, kStructSet, kStackAlloca, kStackMakeShape, kStackMakeArray,
+  // What a GPU thread does by itself.
+  kDp4a, kAtomicAdd, kAtomicCas, kAsyncCopy, kLdg32, kMmaFill, kMmaStore,
+  // Matrix fragments, which a warp holds as a whole.
+  kFillFragment, kLoadMatrix, kStoreMatrix, kMmaSync, kSimdgroupFill, kSimdgroupLoad, kSimdgroupStore, kSimdgroupMma,
+  // What GPU threads do together. Each family of shuffles is in one order: by lane, up, down, xor.
+  kStorageSync, kCtaSync, kWarpSync, kAllreduce, kLdmatrix, kPtxMma, kActiveMask, kCudaActiveMask,
+  kShuffle, kShuffleUp, kShuffleDown, kShuffleXor, kCudaShuffle, kCudaShuffleUp, kCudaShuffleDown, kCudaShuffleXor,
+  kMetalShuffle, kMetalShuffleUp, kMetalShuffleDown, kWebGpuShuffle, kWebGpuShuffleUp, kWebGpuShuffleDown,
   // Calls.
   kCallExtern, kCallPureExtern, kCallLlvmIntrin, kCallLlvmPureIntrin, kCallPacked, kCallCPacked, kCallPackedLowered,
-  kCallCPackedLowered,
+  kCallCPackedLowered, kCallKernel,
   // A function of the same module.
   kFunction,
 };
@@ -47,7 +55,10 @@ enum class ResultRule : uint8_t {
   kTrailingDtype,
   kHandle,
   kInt32,
+  kUInt32,
   kVoid,
+  /// It gives no value. A script may put a dtype first all the same.
+  kStatement,
 };
 
 struct BuiltinInfo {
@@ -86,8 +97,20 @@ std::span<const BuiltinInfo> AllBuiltins();
 const BuiltinInfo& InfoOf(Builtin builtin);
 std::optional<Builtin> FindBuiltin(std::string_view name);
 constexpr bool IsFloatMath(Builtin builtin) { return builtin <= Builtin::kMaxNum; }
+constexpr bool IsFragmentOp(Builtin builtin) {
+  return builtin >= Builtin::kFillFragment && builtin <= Builtin::kSimdgroupMma;
+}
+constexpr bool IsBarrier(Builtin builtin) { return builtin >= Builtin::kStorageSync && builtin <= Builtin::kWarpSync; }
+constexpr bool IsShuffle(Builtin builtin) {
+  return builtin >= Builtin::kShuffle && builtin <= Builtin::kWebGpuShuffleDown;
+}
+/// Whether threads must meet to do it.
+constexpr bool IsCollective(Builtin builtin) {
+  return builtin >= Builtin::kStorageSync && builtin <= Builtin::kWebGpuShuffleDown;
+}
 
-/// The builtin that a C library function (`expf`) or an LLVM intrinsic (`llvm.exp`) computes, if we know it.
+/// The builtin that a C or CUDA library function (`expf`, `hexp`) or an LLVM intrinsic (`llvm.exp`) computes, if we
+/// know it.
 std::optional<Builtin> FindForeignMath(std::string_view name);
 
 }  // namespace tircheck::ir

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ir/scope.h"
+#include "ir/threads.h"
 
 namespace tircheck::ir {
 namespace {
@@ -12,7 +13,7 @@ bool Defines(const Stmt& stmt) { return stmt->As<Bind>() || stmt->As<AllocBuffer
 
 /// The body of a wrapper that only holds hints, or null.
 Stmt Unwrapped(const Stmt& stmt) {
-  if (const auto* attr = stmt->As<Attr>()) return attr->body;
+  if (const auto* attr = stmt->As<Attr>()) return attr->role == AttrRole::kHint ? attr->body : nullptr;
   const auto* block = stmt->As<Block>();
   const bool plain = block && block->iters.empty() && !block->predicate && !block->init && block->allocations.empty() &&
                      block->matches.empty();
@@ -40,6 +41,7 @@ class Comparison {
   bool Same(const Function& a, const Function& b) {
     if (a.params.size() != b.params.size() || a.return_type != b.return_type) return false;
     if (a.IntAttr("calling_conv") != b.IntAttr("calling_conv") || (b.is_noalias() && !a.is_noalias())) return false;
+    if (LaunchParams(a) != LaunchParams(b)) return false;
     const auto each_param = [&](auto same) { return std::ranges::equal(a.params, b.params, same); };
     return each_param([&](const Param& x, const Param& y) {
              if (!x.var != !y.var) return false;
@@ -125,17 +127,30 @@ class Comparison {
   }
 
   bool Same(const Bind& a, const Bind& b) { return Same(a.value, b.value) && Define(a.var, b.var); }
-  bool Same(const AllocBuffer& a, const AllocBuffer& b) { return Define(a.buffer, b.buffer); }
+  bool Same(const AllocBuffer& a, const AllocBuffer& b) {
+    return FragmentLayout(a) == FragmentLayout(b) && Define(a.buffer, b.buffer);
+  }
   bool Same(const DeclBuffer& a, const DeclBuffer& b) { return Same(a.data, b.data) && Define(a.buffer, b.buffer); }
   bool Same(const Store& a, const Store& b) { return Same(a.value, b.value) && Same(a.access, b.access); }
   bool Same(const Seq& a, const Seq& b) { return Same(a.stmts, b.stmts); }
   bool Same(const Evaluate& a, const Evaluate& b) { return Same(a.value, b.value); }
   bool Same(const While& a, const While& b) { return Same(a.condition, b.condition) && Same(a.body, b.body); }
   bool Same(const Assert& a, const Assert& b) { return Same(a.condition, b.condition); }
-  bool Same(const Attr& a, const Attr& b) { return Same(a.body, b.body); }
   bool Same(const Return& a, const Return& b) { return Same(a.value, b.value); }
   static bool Same(const Break& /*a*/, const Break& /*b*/) { return true; }
   static bool Same(const Continue& /*a*/, const Continue& /*b*/) { return true; }
+
+  bool Same(const Reducer& a, const Reducer& b) {
+    const Scopes scopes(*this);
+    const auto define = [&](const Var& x, const Var& y) { return Define(x, y); };
+    return Same(a.identity, b.identity) && std::ranges::equal(a.lhs, b.lhs, define) &&
+           std::ranges::equal(a.rhs, b.rhs, define) && Same(a.result, b.result);
+  }
+
+  bool Same(const Attr& a, const Attr& b) {
+    return a.role == b.role && (a.role == AttrRole::kHint || Same(a.value, b.value)) &&
+           (a.role != AttrRole::kReduceScope || Same(*a.reducer, *b.reducer)) && Same(a.body, b.body);
+  }
 
   bool Same(const IfThenElse& a, const IfThenElse& b) {
     return Same(a.condition, b.condition) && Same(a.then_case, b.then_case) && Same(a.else_case, b.else_case);
@@ -144,8 +159,9 @@ class Comparison {
   bool Same(const For& a, const For& b) {
     const auto meaning = [](ForKind kind) { return kind == ForKind::kUnrolled ? ForKind::kSerial : kind; };
     const Scopes scopes(*this);
-    return meaning(a.kind) == meaning(b.kind) && a.thread_tag == b.thread_tag && Same(a.min, b.min) &&
-           Same(a.extent, b.extent) && Same(a.step, b.step) && Define(a.var, b.var) && Same(a.body, b.body);
+    return meaning(a.kind) == meaning(b.kind) && a.thread_tag == b.thread_tag && a.is_launch == b.is_launch &&
+           Same(a.min, b.min) && Same(a.extent, b.extent) && Same(a.step, b.step) && Define(a.var, b.var) &&
+           Same(a.body, b.body);
   }
 
   bool Same(const Block& a, const Block& b) {
@@ -190,7 +206,12 @@ bool SameHead(const ExprNode& a, const ExprNode& b) {
   if (a.kind != b.kind || a.type != b.type || a.operands.size() != b.operands.size()) return false;
   if (const auto* call = a.As<CallNode>()) {
     const auto* other = b.As<CallNode>();
-    return call->builtin == other->builtin && call->callee == other->callee;
+    const auto same_pointee = [](const Expr& x, const Expr& y) {
+      return !x->type.is_handle() || PointeeOf(x) == PointeeOf(y);
+    };
+    return call->builtin == other->builtin && call->callee == other->callee &&
+           (InfoOf(call->builtin).result != ResultRule::kStatement ||
+            std::ranges::equal(a.operands, b.operands, same_pointee));
   }
   if (const auto* node = a.As<IntImmNode>()) return node->value == b.As<IntImmNode>()->value;
   if (const auto* node = a.As<FloatImmNode>()) {

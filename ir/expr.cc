@@ -127,12 +127,26 @@ Expr BufferArgument(Buffer buffer) {
 }
 
 Expr Call(Type type, Builtin builtin, std::vector<Expr> arguments, Pointee pointee) {
+  const BuiltinInfo& info = InfoOf(builtin);
+  const bool is_statement = info.result == ResultRule::kStatement;
+  // TVM types these at random, and reads the type only of ldmatrix.
+  if (is_statement && builtin != Builtin::kLdmatrix) type = Type::Void();
+  // SplitHostDevice leaves a buffer where its data pointer stood.
+  for (Expr& argument : arguments) {
+    if (argument->kind == ExprKind::kBuffer && (is_statement || builtin == Builtin::kAccessPtr))
+      argument = BufferData(argument->As<BufferRefNode>()->buffer);
+  }
   return Make<CallNode>(Head(ExprKind::kCall, type, std::move(arguments)), builtin, "", std::move(pointee));
 }
 
 Expr CallFunction(Type type, std::string callee, std::vector<Expr> arguments) {
   return Make<CallNode>(Head(ExprKind::kCall, type, std::move(arguments)), Builtin::kFunction, std::move(callee),
                         Pointee{});
+}
+
+Expr CallKernel(Type type, std::string launch_params, std::vector<Expr> arguments) {
+  return Make<CallNode>(Head(ExprKind::kCall, type, std::move(arguments)), Builtin::kCallKernel,
+                        std::move(launch_params), Pointee{});
 }
 
 Expr WithOperands(const Expr& expr, std::vector<Expr> operands) {
@@ -162,6 +176,27 @@ Var AsVar(const Expr& expr) {
 const CallNode* AsCall(const Expr& expr, Builtin builtin) {
   const auto* call = expr->As<CallNode>();
   return call && call->builtin == builtin ? call : nullptr;
+}
+
+Pointee PointeeOf(const Expr& pointer) {
+  if (const auto* ref = pointer->As<BufferRefNode>()) return {ref->buffer->dtype, ref->buffer->scope};
+  if (const auto* node = pointer->As<AccessNode>()) return {node->access.buffer->dtype, node->access.buffer->scope};
+  if (const auto* var = pointer->As<VarNode>()) return var->pointee;
+  const auto* call = pointer->As<CallNode>();
+  if (!call) return {};
+  const std::vector<Expr>& in = call->operands;
+  if (call->builtin == Builtin::kAccessPtr && in.size() > 1) return {in[0]->type, PointeeOf(in[1]).scope};
+  if (call->builtin == Builtin::kPtrByteOffset && in.size() > 2) return {in[2]->type, PointeeOf(in[0]).scope};
+  return call->pointee;
+}
+
+bool IsUnitRamp(const Expr& index) {
+  const std::vector<Expr>& in = index->operands;
+  if (index->kind == ExprKind::kRamp) return AsInt(in[1]) == 1;
+  if (index->kind != ExprKind::kAdd && index->kind != ExprKind::kSub) return false;
+  return in[1]->kind == ExprKind::kBroadcast
+             ? IsUnitRamp(in[0])
+             : index->kind == ExprKind::kAdd && in[0]->kind == ExprKind::kBroadcast && IsUnitRamp(in[1]);
 }
 
 std::vector<Expr> LayoutOf(const BufferNode& buffer) {

@@ -105,10 +105,12 @@ struct StringImmNode : ExprNode {
   static bool Holds(ExprKind kind) { return kind == ExprKind::kStringImm; }
 };
 
-/// What a pointer is declared to point at. It types the input of a pointer parameter, and is otherwise a hint.
+/// What a pointer is declared to point at. It matters to the input of a pointer parameter, and to GPU builtins.
 struct Pointee {
   Type type;
   std::string scope = "global";
+
+  bool operator==(const Pointee&) const = default;
 };
 
 struct VarNode : ExprNode {
@@ -136,7 +138,7 @@ struct BufferRefNode : ExprNode {
 
 struct CallNode : ExprNode {
   Builtin builtin;
-  /// The function's name, for Builtin::kFunction.
+  /// The function's name, for Builtin::kFunction. For Builtin::kCallKernel, its `launch_params` with commas between.
   std::string callee;
   Pointee pointee;
   static bool Holds(ExprKind kind) { return kind == ExprKind::kCall; }
@@ -164,6 +166,7 @@ Expr BufferData(Buffer buffer);
 Expr BufferArgument(Buffer buffer);
 Expr Call(Type type, Builtin builtin, std::vector<Expr> arguments, Pointee pointee = {});
 Expr CallFunction(Type type, std::string callee, std::vector<Expr> arguments);
+Expr CallKernel(Type type, std::string launch_params, std::vector<Expr> arguments);
 /// The same node over other operands.
 Expr WithOperands(const Expr& expr, std::vector<Expr> operands);
 Buffer NewBuffer(BufferNode fields);
@@ -173,6 +176,10 @@ std::optional<int64_t> AsInt(const Expr& expr);
 Var AsVar(const Expr& expr);
 /// Null unless the expression calls that builtin.
 const CallNode* AsCall(const Expr& expr, Builtin builtin);
+/// What a pointer is spelled to point at. The offsets that GPU builtins take count these.
+Pointee PointeeOf(const Expr& pointer);
+/// Whether it is `Ramp(base, 1, lanes)`, perhaps plus or minus a broadcast.
+bool IsUnitRamp(const Expr& index);
 /// The shape, the strides and the offset.
 std::vector<Expr> LayoutOf(const BufferNode& buffer);
 

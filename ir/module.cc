@@ -31,7 +31,7 @@ const Function* Module::FindSymbol(std::string_view symbol) const {
 const Function* Module::FindCallee(const CallNode& call) const {
   if (call.builtin == Builtin::kFunction) return Find(call.callee);
   const bool by_symbol = call.builtin == Builtin::kCallExtern || call.builtin == Builtin::kCallPureExtern ||
-                         (call.builtin >= Builtin::kCallPacked && call.builtin <= Builtin::kCallCPackedLowered);
+                         (call.builtin >= Builtin::kCallPacked && call.builtin <= Builtin::kCallKernel);
   const auto* symbol = by_symbol && !call.operands.empty() ? call.operands[0]->As<StringImmNode>() : nullptr;
   return symbol ? FindSymbol(symbol->value) : nullptr;
 }

@@ -33,6 +33,8 @@ struct Function {
   std::string global_symbol() const;
   /// Whether MakePackedAPI has given it the parameters (context, args, count, result).
   bool is_packed() const { return IntAttr("calling_conv") == 1; }
+  /// Whether SplitHostDevice has made it a kernel of its own.
+  bool is_kernel() const { return IntAttr("calling_conv") == 2; }
   bool is_noalias() const { return IntAttr("tirx.noalias") != 0; }
 };
 

@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/arithmetic.h"
 #include "ir/scope.h"
 #include "ir/script/expr_printer.h"
 #include "ir/text.h"
@@ -136,12 +137,31 @@ class StmtPrinter : public script::ExprPrinter {
     Line("assert " + Print(s.condition) + (whole_ ? message : ""));
   }
 
+  std::string PrintReducer(const Reducer& reducer) {
+    const ScopedMap<const void*, std::string>::Scope scope(names_);
+    const auto define = [&](const Var& var) { return Define(var.get(), var->name); };
+    const std::string lhs = Join(reducer.lhs, ", ", define);
+    const std::string rhs = Join(reducer.rhs, ", ", define);
+    return fmt::format("T.comm_reducer(lambda {}, {}: ({}), [{}])", lhs, rhs, PrintList(reducer.result),
+                       PrintList(reducer.identity));
+  }
+
   void Write(const Attr& s) {
-    const std::string node = s.node.kind == Annotation::Kind::kNone ? "0" : Print(s.node);
+    const std::string node = s.reducer                                ? PrintReducer(*s.reducer)
+                             : s.node.kind == Annotation::Kind::kNone ? "0"
+                                                                      : Print(s.node);
     Body(fmt::format("with T.attr({}, {}, {})", node, Quote(s.key), Print(s.value)), s.body);
   }
 
   void Write(const For& s) {
+    if (s.is_launch) {
+      // The variable takes the extent's type.
+      const std::string extent = Print(Convert(s.var->type, s.extent));
+      const ScopedMap<const void*, std::string>::Scope scope(names_);
+      return Body(fmt::format("with T.launch_thread({}, {}) as {}", Quote(s.thread_tag), extent,
+                              Define(s.var.get(), s.var->name)),
+                  s.body);
+    }
     static constexpr std::array kFunctions{"T.serial", "T.parallel", "T.vectorized", "T.unroll", "T.thread_binding"};
     const bool is_plain = s.kind == ForKind::kSerial && !s.step && s.annotations.empty();
     std::string arguments = AsInt(s.min) == 0 && s.min->type == s.extent->type

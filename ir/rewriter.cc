@@ -46,7 +46,14 @@ struct Fields {
   void operator()(For& s) const { All(s.min, s.extent, s.step, s.annotations, s.body); }
   void operator()(While& s) const { All(s.condition, s.body); }
   void operator()(Assert& s) const { All(s.condition); }
-  void operator()(Attr& s) const { All(s.node, s.value, s.body); }
+  void operator()(Attr& s) const {
+    if (s.reducer) {
+      Reducer reducer = *s.reducer;
+      All(reducer.identity, reducer.result);
+      s.reducer = std::make_shared<const Reducer>(std::move(reducer));
+    }
+    All(s.node, s.value, s.body);
+  }
   void operator()(Return& s) const { All(s.value); }
   void operator()(Break& /*s*/) const {}
   void operator()(Continue& /*s*/) const {}

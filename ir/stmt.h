@@ -89,6 +89,8 @@ struct For {
   Expr step = nullptr;
   std::string thread_tag = {};
   Annotations annotations = {};
+  /// TVM spells it as the attribute `thread_extent` or `virtual_thread`, so `break` does not see it.
+  bool is_launch = false;
 
   /// Whether the program promises that its iterations are independent.
   bool is_concurrent() const { return kind == ForKind::kParallel || kind == ForKind::kVectorized; }
@@ -105,12 +107,38 @@ struct Assert {
   std::vector<std::string> message;
 };
 
-/// A hint round a body. Attributes that change what the body means are refused by the readers.
+/// TVM's CommReducer. All four have one length.
+struct Reducer {
+  std::vector<Var> lhs;
+  std::vector<Var> rhs;
+  std::vector<Expr> result;
+  std::vector<Expr> identity;
+};
+
+enum class AttrRole : uint8_t {
+  kHint,
+  /// Gives the allreduces inside their combiner.
+  kReduceScope,
+  /// Stores inside may complete later.
+  kAsyncScope,
+  /// After the body, its asynchronous stores form a group in the queue that the value names.
+  kAsyncCommit,
+  /// Names the queue for kAsyncWait.
+  kAsyncQueue,
+  /// Before the body, waits until at most that many groups are pending.
+  kAsyncWait,
+  /// All threads inside belong to one kernel.
+  kDeviceRegion,
+};
+
 struct Attr {
   std::string key;
   Annotation node;
   Expr value;
   Stmt body;
+  AttrRole role = AttrRole::kHint;
+  /// In place of `node`, for AttrRole::kReduceScope.
+  std::shared_ptr<const Reducer> reducer = nullptr;
 };
 
 struct Return {
@@ -173,7 +201,12 @@ Stmt MakeSeq(const std::vector<Stmt>& stmts);
 bool IsStatementCall(std::string_view name);
 /// That statement, or null if the arguments do not fit.
 Stmt MakeStatementCall(std::string_view name, const std::vector<Expr>& arguments, int line);
-/// Throws Unsupported if an AttrStmt with this key is more than a hint.
-void RequireHint(std::string_view attr_key);
+/// Throws Unsupported if an AttrStmt with this key has a meaning that we do not model.
+void RequireKnownAttr(std::string_view key);
+/// Gives it its role. What describes a matrix fragment becomes an annotation of the allocation inside, which TVM goes
+/// on using after the attribute has ended.
+Stmt MakeAttr(Attr attr, int line = 0);
+/// The attribute `thread_extent` or `virtual_thread`.
+Stmt MakeLaunch(Var var, std::string tag, Expr extent, Stmt body, int line = 0);
 
 }  // namespace tircheck::ir

@@ -55,6 +55,16 @@ bool BinaryIsTyped(const ExprNode& expr) {
   return !type.is_float() || expr.kind <= kMod || expr.kind == kMin || expr.kind == kMax;
 }
 
+/// The count, that many values, a condition, that many destinations, and the threads.
+bool AllreduceIsTyped(std::span<const Expr> arguments) {
+  const int64_t count = *AsInt(arguments[0]);
+  if (count < 1 || count > (std::ssize(arguments) - 2) / 2) return false;
+  for (int64_t i = 1; i <= count; ++i) {
+    if (arguments[i + count + 1]->type != arguments[i]->type) return false;
+  }
+  return IsNumber(arguments[count + 1]->type) && arguments[count + 1]->type.is_scalar();
+}
+
 bool IsTyped(const ExprNode& expr) {
   if (IsBinary(expr.kind)) return BinaryIsTyped(expr);
   const Type type = expr.type;
@@ -131,9 +141,30 @@ bool Accepts(Builtin builtin, std::span<const Expr> arguments, Type result) {
       return result.is_scalar() && !result.is_void();
     case Builtin::kStructSet:
       return in(3).is_scalar();
+    case Builtin::kDp4a:
+      return result.is_integer() && result.is_scalar() && in(0).bits * in(0).lanes == 32 &&
+             in(1).bits * in(1).lanes == 32;
+    case Builtin::kAtomicAdd:
+    case Builtin::kAtomicCas:
+      return IsNumber(in(1)) && in(1).is_scalar() && in(arguments.size() - 1) == in(1) &&
+             (result == in(1) || result.is_void());
+    case Builtin::kAsyncCopy:
+      return arguments.size() == 5 || (arguments.size() == 6 && IsNumber(in(5)) && in(5).is_scalar());
+    case Builtin::kLdg32:
+      return IsNumber(in(1)) && in(1).is_scalar() && IsNumber(in(2)) && in(2).is_scalar() &&
+             (in(0).is_handle() || arguments[0]->kind == kLoad);
+    case Builtin::kFillFragment:
+    case Builtin::kSimdgroupFill: {
+      const Type value = in(builtin == Builtin::kFillFragment ? 5 : 2);
+      return IsNumber(value) && value.is_scalar();
+    }
+    case Builtin::kAllreduce:
+      return AllreduceIsTyped(arguments);
     default:
       break;
   }
+  if (info.result == ResultRule::kSecondArgument) return result == in(1);
+  if (info.result == ResultRule::kUInt32) return result.is_integer() && result.is_scalar();
   if (info.result == ResultRule::kFirstArgument) return result == in(0);
   if (info.result == ResultRule::kBoolLanes) return result == Type::Bool().WithLanes(in(0).lanes);
   return info.result != ResultRule::kHandle || result.is_handle();

@@ -35,7 +35,12 @@ struct Children {
   void operator()(const For& s) const { All(s.min, s.extent, s.step, s.body); }
   void operator()(const While& s) const { All(s.condition, s.body); }
   void operator()(const Assert& s) const { All(s.condition); }
-  void operator()(const Attr& s) const { All(s.body); }
+  void operator()(const Attr& s) const {
+    if (s.role != AttrRole::kHint) All(s.value);
+    for (size_t i = 0; s.reducer && i < s.reducer->result.size(); ++i)
+      All(s.reducer->identity[i], s.reducer->result[i]);
+    All(s.body);
+  }
   void operator()(const Return& s) const { All(s.value); }
   void operator()(const Break& /*s*/) const {}
   void operator()(const Continue& /*s*/) const {}

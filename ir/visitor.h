@@ -1,5 +1,5 @@
-// Read-only walks. They follow what a program evaluates, and leave out hints: annotations, attribute values and a
-// block's reads and writes.
+// Read-only walks. They follow what a program evaluates, and leave out hints: annotations, the values of attributes
+// that mean nothing, and a block's reads and writes.
 #pragma once
 
 #include <functional>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "ir/scope.h"
 #include "ir/text.h"
@@ -133,10 +134,19 @@ class Inspector final : public Visitor {
     Define(buffer.get());
   }
 
+  void CheckAllreduce(const CallNode& call) {
+    if (!reducer_) return Fail("tvm_thread_allreduce stands outside a reduce_scope");
+    bool fits = AsInt(call.operands[0]) == std::ssize(reducer_->result);
+    for (size_t i = 0; fits && i < reducer_->result.size(); ++i)
+      fits = call.operands[i + 1]->type == reducer_->result[i]->type;
+    if (!fits) Fail("the values of tvm_thread_allreduce do not fit its reducer");
+  }
+
   void CheckCall(const CallNode& call) {
     const Function* callee = module_.FindCallee(call);
     if (callee && std::ranges::find(result_.callees, callee) == result_.callees.end())
       result_.callees.push_back(callee);
+    if (call.builtin == Builtin::kAllreduce && !result_.defect) CheckAllreduce(call);
     if (call.builtin != Builtin::kFunction) return;
     if (!callee) return Fail(fmt::format("the function {} is not defined", call.callee));
     if (callee->body && !callee->is_packed() && callee->params.size() != call.operands.size()) {
@@ -177,7 +187,29 @@ class Inspector final : public Visitor {
 
   void Check(const Evaluate& s) { VisitExpr(s.value); }
   void Check(const Assert& s) { Condition(s.condition); }
-  void Check(const Attr& s) { Body(s.body); }
+
+  void Check(const Reducer& reducer) {
+    const Defined::Scope scope(defined_);
+    for (size_t i = 0; i < reducer.result.size(); ++i) {
+      VisitExpr(reducer.identity[i]);
+      const Type type = reducer.result[i]->type;
+      if (reducer.lhs[i]->type != type || reducer.rhs[i]->type != type || reducer.identity[i]->type != type)
+        Fail("the operands, the result and the identity of a reducer differ in type");
+    }
+    for (size_t i = 0; i < reducer.result.size(); ++i) {
+      Define(reducer.lhs[i].get());
+      Define(reducer.rhs[i].get());
+    }
+    for (const Expr& result : reducer.result) VisitExpr(result);
+  }
+
+  void Check(const Attr& s) {
+    if (s.role == AttrRole::kAsyncWait) Integer(s.value, "the count of a wait");
+    if (s.reducer) Check(*s.reducer);
+    const Reducer* outer = std::exchange(reducer_, s.reducer ? s.reducer.get() : reducer_);
+    Body(s.body);
+    reducer_ = outer;
+  }
 
   void Check(const IfThenElse& s) {
     Condition(s.condition);
@@ -193,7 +225,7 @@ class Inspector final : public Visitor {
     const Defined::Scope scope(defined_);
     Define(s.var.get());
     parallel_loops_ += s.kind == ForKind::kParallel ? 1 : 0;
-    LoopBody(s.body);
+    s.is_launch ? Body(s.body) : LoopBody(s.body);
     parallel_loops_ -= s.kind == ForKind::kParallel ? 1 : 0;
   }
 
@@ -259,6 +291,7 @@ class Inspector final : public Visitor {
   std::unordered_set<const VarNode*> seen_free_;
   std::vector<std::pair<Var, Stmt>> free_uses_;
   Stmt stmt_;
+  const Reducer* reducer_ = nullptr;
   int loops_ = 0;
   int parallel_loops_ = 0;
 };

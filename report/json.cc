@@ -111,6 +111,7 @@ std::string ToJson(const Record& record) {
     line.Field("after_value", witness.after_value);
     line.Field("before", witness.before);
     line.Field("after", witness.after);
+    line.Field("rival", witness.rival);
     line.Field("replay", record.replay);
   });
   line.Field("function", verdict.function);
@@ -126,9 +127,12 @@ std::string ToJson(const Execution& execution) {
   JsonLine line;
   line.Field("fault", execution.fault ? NameOf(*execution.fault) : "");
   line.Field("at", execution.scene);
+  line.Field("rival", execution.rival);
+  line.Field("cell", execution.cell);
   line.Field("values", execution.values);
   execution.returned ? line.Field(*execution.returned) : line.Field("return", "");
   line.Field("external_calls", execution.external_calls);
+  line.Field("shadow_bytes", static_cast<double>(execution.shadow_bytes));
   return line.Finish();
 }
 

@@ -36,7 +36,11 @@ std::string Show(const InputValue& value) {
 }
 
 /// In columns if they fit, and otherwise each story under its statement.
-std::string Table(std::vector<Scene> scenes) {
+std::string Table(std::initializer_list<std::optional<Scene>> given) {
+  std::vector<Scene> scenes;
+  for (const std::optional<Scene>& scene : given) {
+    if (scene) scenes.push_back(*scene);
+  }
   size_t place = 0;
   size_t statement = 0;
   size_t story = 0;
@@ -69,15 +73,11 @@ std::string Sentence(const Record& record) {
 }
 
 std::string DescribeWitness(const Witness& witness) {
-  std::vector<Scene> scenes;
-  for (const auto& scene : {witness.before, witness.after}) {
-    if (scene) scenes.push_back(*scene);
-  }
-  std::string text = "\n" + Table(scenes) + "\n";
+  std::string text = "\n" + Table({witness.before, witness.after, witness.rival}) + "\n";
   for (const InputValue& input : witness.inputs)
     text += fmt::format("  {:7}{}\n", &input == witness.inputs.data() ? "input:" : "", Show(input));
   if (!witness.overlap.empty()) text += fmt::format("  {:7}{}\n", "", witness.overlap);
-  if (!witness.cell.empty())
+  if (!witness.before_value.empty())
     text += fmt::format("  {} should be {}, and is {}.\n", witness.cell, witness.before_value, witness.after_value);
   return witness.extent.empty() ? text : text + "  " + witness.extent + "\n";
 }
@@ -129,7 +129,7 @@ std::string Summarize(const std::vector<Record>& records) {
 std::string Describe(const Execution& execution) {
   std::string text;
   if (execution.fault)
-    text = fmt::format("fault: {}\n\n{}", NameOf(*execution.fault), Table({*execution.scene})) +
+    text = fmt::format("fault: {}\n\n{}", NameOf(*execution.fault), Table({execution.scene, execution.rival})) +
            (execution.values.empty() ? "" : "\n");
   for (const InputValue& value : execution.values) text += (execution.fault ? "  " : "") + Show(value) + "\n";
   if (execution.returned) text += Show(*execution.returned) + "\n";

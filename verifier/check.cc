@@ -12,7 +12,7 @@
 #include "ir/visitor.h"
 #include "verifier/aligned/aligned.h"
 #include "verifier/concrete/campaign.h"
-#include "verifier/contract.h"
+#include "verifier/threading.h"
 
 namespace tircheck {
 namespace {
@@ -85,7 +85,9 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     return {.reason = "there is nothing to observe: no buffer, result or external call"};
   const bool may_alias = !before.entry.is_noalias() && space.slots().size() > 1;
   Verdict proved{.status = Status::kProved, .floats = FloatMode::kExact};
-  if (AreIdentical(before, after, 0)) {
+  const verifier::Contract contract = verifier::ContractOf(options.pass);
+  const bool is_alike = verifier::ThreadingOf(before, after, contract).is_alike;
+  if (is_alike && AreIdentical(before, after, 0)) {
     RequireKnownIntrinsics(before);
     proved.method = "identical";
     proved.reason = "the programs are the same, up to names and hints";
@@ -93,15 +95,14 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
   }
   const bool has_free_sizes = options.sizes.empty() && options.inputs.empty();
   Verdict verdict;
-  if (verifier::LowersMatches(before, after) && AreIdentical(before, after, 1) && !IsRecursive(before) &&
+  if (is_alike && verifier::LowersMatches(before, after) && AreIdentical(before, after, 1) && !IsRecursive(before) &&
       verifier::ProveAligned(before, after, may_alias && options.aliasing, has_free_sizes)) {
     RequireKnownIntrinsics(before);
     verdict = proved;
     verdict.method = "aligned";
     verdict.reason = "Z3 proved every rewritten index and bound value equal to the view's own";
   } else {
-    if (const auto contract = verifier::ContractOf(options.pass); !contract.unjudgeable.empty())
-      return {.reason = std::string(contract.unjudgeable)};
+    if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
     verdict = verifier::TestPair(before, after, survey, space, options);
     verdict.floats = options.floats;
     if (verdict.passes())

@@ -1,18 +1,45 @@
 #include "verifier/contract.h"
 
 #include <array>
-#include <utility>
+#include <string>
 
 namespace tircheck::verifier {
 
 Contract ContractOf(std::string_view pass) {
-  static constexpr auto kContracts = std::to_array<std::pair<std::string_view, Contract>>({
-      {"SkipAssert", {.may_drop_assertions = true}},
-      {"unsafe_set_dtype", {.unjudgeable = "unsafe_set_dtype changes values by design"}},
+  using enum Stage;
+  struct Row {
+    /// Each with a space on both sides.
+    std::string_view names;
+    Contract contract;
+  };
+  static constexpr auto kContracts = std::to_array<Row>({
+      {" SkipAssert ", {.may_drop_assertions = true}},
+      {" unsafe_set_dtype ", {.unjudgeable = "unsafe_set_dtype changes values by design"}},
+      {" Schedule ApplyDefaultSchedule DefaultGPUSchedule MetaScheduleApplyDatabase MetaScheduleTuneTIR split fuse "
+       "merge reorder loop_partition add_unit_loop parallel vectorize unroll bind cache_read cache_write cache_inplace "
+       "cache_index reindex reindex_cache_read reindex_cache_write read_at write_at rolling_buffer compute_at "
+       "reverse_compute_at compute_inline reverse_compute_inline fuse_reduction_epilogue decompose_reduction "
+       "decompose_padding rfactor blockize tensorize pad_einsum reorder_block_iter_var transform_layout "
+       "transform_block_layout storage_align set_scope annotate unannotate annotate_buffer_access "
+       "unsafe_hide_buffer_access ",
+       {.stage = kSchedule, .leaves_barriers_to_sync = true}},
+      {" CanonicalizeLoop LowerInitBlock ConvertBlocksToOpaque LiftThreadBinding UnifyThreadBinding LowerMatchBuffer "
+       "InjectPermutedLayout AnnotateIrregularLoop TransformMmaBufferLayout LowerOpaqueBlock FlattenBuffer "
+       "BF16ComputeLegalize NarrowDataType LoopPartition VectorizeLoop HoistIfThenElse UnrollLoop "
+       "RenormalizeSplitPattern RewriteUnsafeSelect CommonSubexprElim FP8ComputeLegalize ",
+       {.stage = kLowering}},
+      {" LowerCrossThreadReduction PlanAndUpdateBufferAllocationLocation ManifestSharedMemoryLocalStage "
+       "CompactBufferAllocation LowerAutoCopy InjectSoftwarePipeline InjectVirtualThread InjectDoubleBuffer "
+       "StorageRewrite ",
+       {.stage = kLowering, .leaves_barriers_to_sync = true}},
+      {" ThreadSync ", {.stage = kLowering, .synchronizes = true}},
+      {" InferFragment LowerThreadAllreduce InjectPTXAsyncCopy MergeSharedMemoryAllocations SplitHostDevice "
+       "MakePackedAPI FP8StorageLegalize BF16StorageLegalize LowerTVMBuiltin LowerWarpMemory LowerIntrin ",
+       {.stage = kFinished}},
   });
-  pass.remove_prefix(pass.rfind('.') + 1);
-  for (const auto& [name, contract] : kContracts) {
-    if (name == pass) return contract;
+  const std::string name = " " + std::string(pass.substr(pass.rfind('.') + 1)) + " ";
+  for (const Row& row : kContracts) {
+    if (name.find(' ', 1) == name.size() - 1 && row.names.find(name) != std::string_view::npos) return row.contract;
   }
   return {};
 }

@@ -78,8 +78,8 @@ void Collect(const Slot& slot, const Argument& argument, Allocation& storage, bo
 
 }  // namespace
 
-Execution Execute(const ir::Module& module, const std::string& function, const Options& options, bool wants_arrays) {
-  const verifier::Subject subject(module, Choose(module, function));
+Execution Execute(const ir::Module& module, const RunRequest& request, const Options& options) {
+  const verifier::Subject subject(module, Choose(module, request.function));
   if (subject.defect)
     return {FaultKind::kIllFormed, subject.SceneOf(subject.defect->stmt.get(), subject.defect->message)};
   const verifier::Survey survey = verifier::SurveyOf(subject);
@@ -87,19 +87,24 @@ Execution Execute(const ir::Module& module, const std::string& function, const O
   const verifier::Trial trial = ChooseInput(space, survey, options);
   const interpreter::Inputs inputs = space.Build(trial);
   interpreter::Domain concrete;
+  const verifier::Threading threading = verifier::ThreadingOf(subject, request.race_free);
+  interpreter::RunOptions limits = verifier::LimitsFor(options);
+  limits.free_spaces = threading.free_spaces;
   const interpreter::Outcome outcome =
-      interpreter::Interpreter(module, subject.entry).Run(inputs, concrete, verifier::LimitsFor(options));
-  Execution execution;
+      interpreter::Interpreter(module, subject.entry, threading.reading).Run(inputs, concrete, limits);
+  Execution execution{.shadow_bytes = outcome.shadow_bytes};
   for (size_t i = 0; i < trial.symbols.size(); ++i)
     execution.values.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
-  if (outcome.fault) {
-    execution.fault = outcome.fault->kind;
-    execution.scene = subject.SceneOf(outcome.fault->moment, outcome.fault->message);
+  if (const auto& fault = outcome.fault ? outcome.fault : outcome.misaligned) {
+    execution.fault = fault->kind;
+    execution.scene = subject.SceneOf(fault->moment, fault->message);
+    execution.rival = subject.RivalOf(*fault);
+    execution.cell = fault->cell;
     return execution;
   }
   for (const Slot& slot : space.slots()) {
     const Argument& argument = inputs.arguments[slot.position];
-    Collect(slot, argument, *outcome.storages[argument.storage], wants_arrays, execution);
+    Collect(slot, argument, *outcome.storages[argument.storage], request.wants_arrays, execution);
   }
   if (!outcome.return_type.is_void()) execution.returned = {"return", outcome.return_type, {}, {outcome.returned[0]}};
   for (const interpreter::ExternalCall& call : outcome.trace) execution.external_calls.push_back(call.name);

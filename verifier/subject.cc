@@ -8,6 +8,7 @@
 #include "ir/error.h"
 #include "ir/print.h"
 #include "ir/text.h"
+#include "ir/threads.h"
 #include "ir/visitor.h"
 
 namespace tircheck::verifier {
@@ -19,10 +20,7 @@ Subject::Subject(const ir::Module& source, const ir::Function& function)
     if (!next.body) throw Unsupported(fmt::format("{}, in {}", next.unsupported, module.source));
     ir::ForEachStmt(next.body, [&](const ir::Stmt& stmt) {
       const auto* loop = stmt->As<ir::For>();
-      if (loop && loop->kind == ir::ForKind::kThreadBinding) {
-        throw Unsupported(
-            fmt::format("a loop bound to the GPU axis {}, in {}", loop->thread_tag, module.Place(stmt->line)));
-      }
+      if (loop && loop->kind == ir::ForKind::kThreadBinding) ir::AxisOf(loop->thread_tag);
     });
     ir::Inspection inspection = ir::Inspect(module, next);
     if (inspection.defect && inspection.defect->is_tolerated) {
@@ -59,10 +57,14 @@ Scene Subject::SceneOf(const interpreter::Moment& moment, const std::string& end
                                   Join(clauses, "; "));
 }
 
+std::optional<Scene> Subject::RivalOf(const interpreter::Fault& fault) const {
+  return fault.rival_story.empty() ? std::nullopt : std::optional(SceneOf(fault.rival, fault.rival_story));
+}
+
 std::vector<const ir::Function*> EntriesOf(const ir::Module& module) {
   std::unordered_set<const ir::Function*> called;
-  const bool has_private =
-      std::ranges::any_of(module.functions, [](const ir::Function& f) { return f.global_symbol().empty(); });
+  const auto is_inner = [](const ir::Function& f) { return f.global_symbol().empty() || f.is_kernel(); };
+  const bool has_private = std::ranges::any_of(module.functions, is_inner);
   for (const ir::Function& function : module.functions) {
     if (!function.body || !has_private || module.functions.size() == 1) continue;
     for (const ir::Function* callee : ir::Inspect(module, function).callees) {
@@ -71,7 +73,7 @@ std::vector<const ir::Function*> EntriesOf(const ir::Module& module) {
   }
   std::vector<const ir::Function*> entries;
   for (const ir::Function& function : module.functions) {
-    if (!called.contains(&function) || !function.global_symbol().empty()) entries.push_back(&function);
+    if (!called.contains(&function) || !is_inner(function)) entries.push_back(&function);
   }
   return entries;
 }

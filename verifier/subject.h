@@ -25,9 +25,12 @@ class Subject {
   Scene SceneOf(const ir::StmtNode* stmt, std::string story) const;
   /// "i = 0 reads A[1], which is 20", followed by `ending`.
   Scene SceneOf(const interpreter::Moment& moment, const std::string& ending) const;
+  /// The other access of a race between threads.
+  std::optional<Scene> RivalOf(const interpreter::Fault& fault) const;
 };
 
-/// The functions that something outside the module may call: the public ones, and the private ones that nothing calls.
+/// The functions that something outside the module may call: the public ones, and those of the private ones and the
+/// kernels that nothing calls.
 std::vector<const ir::Function*> EntriesOf(const ir::Module& module);
 
 }  // namespace tircheck::verifier

@@ -38,8 +38,10 @@ struct Witness {
   std::string overlap = {};
   std::optional<Scene> before = {};
   std::optional<Scene> after = {};
+  /// For a race between threads: the other access.
+  std::optional<Scene> rival = {};
 
-  // For a difference in a buffer, or in the returned value.
+  // For a difference in a buffer, or in the returned value. A race between threads has the cell alone.
 
   std::string cell = {};
   std::string before_value = {};

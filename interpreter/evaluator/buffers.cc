@@ -21,14 +21,15 @@ std::vector<int64_t> Uniforms(Machine& machine, const std::vector<IndexNode*>& n
 
 }  // namespace
 
-Word NewScratch(Machine& machine, Allocation::Kind kind, const std::string& name, ir::Type type, __int128 bytes) {
+Word NewScratch(Machine& machine, Allocation::Kind kind, const std::string& name, ir::Type type, __int128 bytes,
+                int copies) {
   if (bytes > Memory::kMaxBytes) throw LimitReached(fmt::format("{} is larger than the limit of 4 TiB", name));
-  if (machine.width > 1 && bytes / type.element_bytes() * machine.width > Allocation::kMaxFlatCells &&
-      !machine.speculations.empty())
+  if (copies == 0) copies = machine.width;
+  if (copies > 1 && bytes / type.element_bytes() * copies > Allocation::kMaxFlatCells && !machine.speculations.empty())
     machine.GiveUpLanes("");
   machine.outcome.steps += 200;
   return machine.memory.Add(
-      std::make_unique<Allocation>(kind, name, type, static_cast<int64_t>(bytes), machine.width, machine.planes));
+      std::make_unique<Allocation>(kind, name, type, static_cast<int64_t>(bytes), copies, machine.planes));
 }
 
 IndexNode* Compiler::Hold(IndexNode* value, std::vector<StmtNode*>& setup) {
@@ -63,7 +64,7 @@ Origin Compiler::OriginOf(const ir::Expr& pointer) {
 
 void Compiler::DefineView(const ir::Buffer& buffer, IndexNode* pointer, Origin origin, LoopSet loops,
                           std::vector<StmtNode*>& setup) {
-  Binding binding{.origin = origin.pointer ? origin : Origin{pointer, plans_.size(), origin.is_fresh}};
+  Binding binding{.origin = origin.pointer ? origin : Origin{pointer, plans_.size(), origin.is_fresh, origin.site}};
   View& view = binding.view;
   view.pointer = pointer;
   binding.loops = loops | Tracking([&] {
@@ -90,25 +91,26 @@ void Compiler::DefineView(const ir::Buffer& buffer, IndexNode* pointer, Origin o
   bindings_.Define(buffer.get(), std::move(binding));
 }
 
-void Compiler::Allocate(const ir::Buffer& buffer, std::vector<StmtNode*>& setup) {
+Site& Compiler::Allocate(const ir::Buffer& buffer, std::vector<StmtNode*>& setup) {
   std::vector<IndexNode*> shape;
   std::vector<IndexNode*> strides;
   for (const ir::Expr& extent : buffer->shape) shape.push_back(CompileIndex(extent));
   for (const ir::Expr& stride : buffer->strides) strides.push_back(CompileIndex(stride));
   IndexNode* offset = CompileIndex(buffer->elem_offset);
   ++allocations_;
-  IndexNode* pointer = NewIndex([buffer, shape, strides, offset](Machine& machine, Index& value) {
-    const std::vector<int64_t> extents = Uniforms(machine, shape);
-    const std::vector<int64_t> steps = Uniforms(machine, strides);
-    __int128 elements = Span(extents, steps, Uniforms(machine, {offset})[0]);
-    // TVM also allocates the padding after the last row.
-    if (!steps.empty() && elements > 0)
-      elements = std::max(elements, std::min<__int128>(__int128{steps[0]} * extents[0], INT64_MAX));
-    const ir::Type type = buffer->dtype.element();
-    value.Set(NewScratch(machine, Allocation::Kind::kBuffer, buffer->name, type,
-                         elements * buffer->dtype.lanes * type.element_bytes()));
-  });
-  DefineView(buffer, Hold(pointer, setup), {.is_fresh = true}, 0, setup);
+  Site& site = *New<Site>(buffer);
+  IndexNode* pointer =
+      NewIndex([buffer, shape, strides, offset, make = ScratchMaker(site)](Machine& machine, Index& value) {
+        const std::vector<int64_t> extents = Uniforms(machine, shape);
+        const std::vector<int64_t> steps = Uniforms(machine, strides);
+        __int128 elements = Span(extents, steps, Uniforms(machine, {offset})[0]);
+        // TVM also allocates the padding after the last row.
+        if (!steps.empty() && elements > 0)
+          elements = std::max(elements, std::min<__int128>(__int128{steps[0]} * extents[0], INT64_MAX));
+        value.Set(make(machine, elements * buffer->dtype.lanes * buffer->dtype.element_bytes()));
+      });
+  DefineView(buffer, Hold(pointer, setup), {.is_fresh = true, .site = &site}, 0, setup);
+  return site;
 }
 
 void Compiler::Declare(const ir::Buffer& buffer, const ir::Expr& data, std::vector<StmtNode*>& setup) {
@@ -185,8 +187,12 @@ Location* Compiler::CompileLocation(const ir::Access& access, ir::AccessUse use)
     }
     plan.is_dependent |= plan.has_unknown_stores;
   }
-  return New<Location>(access, std::move(binding.view), std::move(indices),
-                       access.mask ? CompileCondition(access.mask) : nullptr);
+  NoteUse(binding.origin);
+  auto* location = New<Location>(access, std::move(binding.view), std::move(indices),
+                                 access.mask ? CompileCondition(access.mask) : nullptr);
+  location->alignment = AlignmentOf(access);
+  if (threads_.is_async) location->async_queue = threads_.commit_queue;
+  return location;
 }
 
 IndexNode* Compiler::CompileAddress(const ir::Access& access) {

@@ -5,11 +5,28 @@
 
 namespace tircheck::interpreter {
 
+Operand Compiler::CompileThreadBuiltin(const ir::Expr& expr) {
+  using enum ir::Builtin;
+  const ir::CallNode& call = *expr->As<ir::CallNode>();
+  if (ir::IsShuffle(call.builtin)) return CompileWarpShuffle(call);
+  if (call.builtin == kActiveMask || call.builtin == kCudaActiveMask) return CompileActiveMask(call);
+  const Scope scope(bindings_);
+  StmtNode* action = ir::IsBarrier(call.builtin)      ? CompileBarrier(call)
+                     : ir::IsFragmentOp(call.builtin) ? CompileFragmentOp(call)
+                     : call.builtin == kAllreduce     ? CompileAllreduce(call)
+                     : call.builtin == kAsyncCopy     ? CompileAsyncCopy(call)
+                     : call.builtin == kLdg32         ? CompileGuardedLoad(call)
+                                                      : CompilePtx(call);
+  return {NewIndex([action](Machine& machine, Index& /*nothing*/) { action->Execute(machine); })};
+}
+
 Operand Compiler::CompileBuiltin(const ir::Expr& expr) {
   using enum ir::Builtin;
   const ir::CallNode& call = *expr->As<ir::CallNode>();
   const std::vector<ir::Expr>& in = call.operands;
   if (program_.module.FindCallee(call)) return CompileCall(expr);
+  if (const auto atomic = ir::AtomicOf(call)) return CompileAtomic(call, *atomic);
+  if (call.builtin >= kAsyncCopy && call.builtin <= kWebGpuShuffleDown) return CompileThreadBuiltin(expr);
   if (ir::Expr definition = Unfold(expr)) return Compile(Keep(std::move(definition)));
   const auto move = [&](size_t pointer, size_t distance, Word unit) -> Operand {
     return {NewIndex([from = CompileIndex(in[pointer]), by = CompileIndex(in[distance]), unit](Machine& machine,
@@ -84,6 +101,7 @@ Operand Compiler::CompileBuiltin(const ir::Expr& expr) {
     case kCallCPacked:
     case kCallPackedLowered:
     case kCallCPackedLowered:
+    case kCallKernel:
       return CompileCall(expr);
     case kNextafter:
       if (expr->type.bits < 32) throw Unsupported("nextafter on " + ToString(expr->type));

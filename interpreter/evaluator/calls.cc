@@ -65,6 +65,28 @@ void BindLayout(Machine& machine, const ir::BufferNode& buffer, const std::vecto
   }
 }
 
+/// Takes the extents of the launch off the end of a kernel's arguments.
+Launch TakeLaunch(Machine& machine, const ir::Function& kernel, std::vector<Actual>& arguments) {
+  const std::vector<std::string> params = ir::LaunchParams(kernel);
+  if (arguments.size() != kernel.params.size() + params.size()) {
+    machine.Raise(FaultKind::kIllFormed, fmt::format("the launch of {} takes {} arguments, not {}", kernel.name,
+                                                     kernel.params.size() + params.size(), arguments.size()));
+  }
+  Launch launch{.dynamic_bytes = 0};
+  for (size_t i = 0; i < params.size(); ++i) {
+    const Cell value = ConvertActual(machine, Type::Int(64), arguments[kernel.params.size() + i]).value;
+    if (IsPoison(value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value for " + params[i]);
+    machine.outcome.is_doubtful |= machine.domain->IsDoubtful(value);
+    if (params[i] == "tirx.use_dyn_shared_memory") {
+      launch.dynamic_bytes = std::max<Word>(value[0], 0);
+    } else if (const auto axis = ir::AxisOf(params[i])) {
+      launch.extents[*axis] = value[0];
+    }
+  }
+  arguments.resize(kernel.params.size());
+  return launch;
+}
+
 }  // namespace
 
 void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtNode*>& setup) {
@@ -111,11 +133,12 @@ void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtN
 }
 
 Compiler::Compiler(Program& program, const ir::Function& function, Routine& routine)
-    : program_(program), routine_(routine) {
+    : program_(program), routine_(routine), device_(ir::DeviceOf(function)) {
   if (!function.body) throw Unsupported(function.unsupported);
   std::vector<StmtNode*> setup;
   CompileParameters(function, setup);
-  routine.body = CompileBody(function.body, std::move(setup));
+  setup.push_back(function.is_kernel() ? CompileRegion(*function.body, function.body) : CompileBody(function.body));
+  routine.body = Sequence(std::move(setup));
 }
 
 Operand Compiler::CompileCall(const ir::Expr& expr) {
@@ -125,6 +148,12 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
   for (LoopPlan* plan : plans_) plan->has_unknown_stores = true;
   const ir::Function* callee = program_.module.FindCallee(call);
   const std::string& name = call.builtin == Builtin::kFunction ? call.callee : in[0]->As<ir::StringImmNode>()->value;
+  if (threads_.kernel) throw Unsupported("a call to " + name + " from a thread");
+  for (const ir::Expr& argument : in) {
+    if (argument->type.is_handle())
+      NoteUse(argument->kind == ir::ExprKind::kBuffer ? BindingOf(argument->As<ir::BufferRefNode>()->buffer).origin
+                                                      : OriginOf(argument));
+  }
   if (!callee && call.type.is_handle())
     throw Unsupported("the external function " + name + ", which returns a pointer");
   const bool is_lowered = call.builtin == Builtin::kCallPackedLowered || call.builtin == Builtin::kCallCPackedLowered;
@@ -154,6 +183,8 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
         if (is_cpacked && !actuals.empty() && actuals.back().value[0] == 0 &&
             (actuals.back().type.is_handle() || actuals.back().type.is_void()))
           actuals.pop_back();
+        if (callee->is_kernel() && call.builtin >= Builtin::kCallPacked && call.builtin != Builtin::kFunction)
+          machine.ordered_launch = TakeLaunch(machine, *callee, actuals);
         machine.CommitToDoubt();
         const Actual returned = machine.program.Call(machine, *callee, std::move(actuals));
         out.Assign(ConvertActual(machine, call.type.element(), returned).value, machine.planes);

@@ -99,7 +99,9 @@ Operand Compiler::CompileChoice(const ir::Expr& expr) {
   const std::vector<ir::Expr>& in = expr->operands;
   const bool is_logic = expr->kind == kAnd || expr->kind == kOr;
   const bool has_effects = ir::HasEffects(in[1]) || (!is_logic && ir::HasEffects(in[2]));
-  Choice choice{expr->kind != kCall && !has_effects, expr->type.lanes, Compile(in[0]), {}, {}};
+  // Every GPU back end writes a scalar one as C's `?:`, `&&` or `||`.
+  const bool is_lazy = expr->kind == kCall || has_effects || (threads_.reading && expr->type.is_scalar());
+  Choice choice{!is_lazy, expr->type.lanes, Compile(in[0]), {}, {}};
   if (expr->kind != kOr) choice.when_true = Compile(in[1]);
   if (expr->kind != kAnd) choice.when_false = Compile(in.back());
   if (expr->type.is_handle() || has_effects)

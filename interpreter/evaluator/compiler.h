@@ -10,6 +10,23 @@
 
 namespace tircheck::interpreter {
 
+struct Kernel;
+class MatrixProduct;
+
+/// A statement that allocates a buffer.
+struct Site : Node {
+  explicit Site(ir::Buffer allocated) : buffer(std::move(allocated)) {}
+
+  ir::Buffer buffer;
+  /// The kernel that last used it from within, and whether anything else did.
+  const Kernel* user = nullptr;
+  bool has_other_users = false;
+  /// For matrix fragments: their m, n and k, and whether they are held column by column.
+  std::optional<std::array<int, 3>> shape;
+  std::optional<bool> is_column_major;
+  bool has_fixed_layout = false;
+};
+
 /// What is known, before running, of the allocation that a pointer leads to.
 struct Origin {
   /// A variable that holds a pointer into it, or null if it cannot be told.
@@ -18,6 +35,7 @@ struct Origin {
   size_t depth = 0;
   /// Whether the definition allocates it.
   bool is_fresh = false;
+  Site* site = nullptr;
 };
 
 /// One bit for each enclosing loop, outermost first. Loops past the last bit share it.
@@ -55,6 +73,36 @@ struct LoopPlan : Node {
   double Update(int max_lanes);
 };
 
+/// What the compiler knows of a kernel.
+struct Kernel : Node {
+  /// Holds the memory from outside that it stores to.
+  LoopPlan plan;
+  /// How many loops enclose it.
+  size_t depth = 0;
+  /// The coordinates of each lane, and the extents that its loops give each axis.
+  std::array<IndexNode, ir::kAxes> axes;
+  std::array<std::vector<IndexNode*>, ir::kAxes> extents;
+  /// How many lanes share a matrix fragment: a warp, or one if the kernel leaves out the threads of a warp.
+  int fragment_lanes = 1;
+  /// What it uses of the buffers that are allocated just outside it, with a scope that is not global.
+  std::vector<Origin> guests;
+};
+
+/// Where on a GPU the code that is being compiled stands.
+struct ThreadContext {
+  /// Inside a bound loop: how its kernel reads such loops.
+  std::optional<Reading> reading = {};
+  /// Null where threads are not lanes.
+  Kernel* kernel = nullptr;
+  bool is_virtual = false;
+  /// No loop stands between here and a bound one.
+  bool is_innermost = false;
+  const ir::Reducer* reducer = nullptr;
+  bool is_async = false;
+  int64_t commit_queue = 0;
+  int64_t wait_queue = 0;
+};
+
 /// A value that crosses a call: a scalar, a pointer, or a pointer to a DLTensor.
 struct Actual {
   ir::Type type = {};
@@ -75,7 +123,7 @@ struct Routine {
 /// The routines of a module, compiled when first called.
 class Program {
  public:
-  explicit Program(const ir::Module& source) : module(source) {}
+  Program(const ir::Module& source, Reading of_threads) : module(source), reading(of_threads) {}
 
   /// Whatever the calling convention of the function. Void if it returns nothing.
   Actual Call(Machine& machine, const ir::Function& function, std::vector<Actual> arguments);
@@ -84,6 +132,7 @@ class Program {
   void Plan(int max_lanes);
 
   const ir::Module& module;
+  Reading reading;
 
  private:
   Actual Invoke(Machine& machine, const ir::Function& function, const std::vector<Actual>& arguments);
@@ -127,7 +176,7 @@ class Compiler {
   const Binding& BindingOf(const ir::Buffer& buffer);
   Origin OriginOf(const ir::Expr& pointer);
   /// Each defines a buffer, and appends what sets it up.
-  void Allocate(const ir::Buffer& buffer, std::vector<StmtNode*>& setup);
+  Site& Allocate(const ir::Buffer& buffer, std::vector<StmtNode*>& setup);
   void Declare(const ir::Buffer& buffer, const ir::Expr& data, std::vector<StmtNode*>& setup);
   void Match(const ir::MatchBuffer& match, std::vector<StmtNode*>& setup);
   void DefineView(const ir::Buffer& buffer, IndexNode* pointer, Origin origin, LoopSet loops,
@@ -145,11 +194,51 @@ class Compiler {
   IndexNode* CompileTensor(const ir::Buffer& buffer);
   void CompileParameters(const ir::Function& function, std::vector<StmtNode*>& setup);
 
+  // kernels.cc
+
+  /// A loop that is bound to a thread.
+  StmtNode* CompileBound(const ir::StmtNode& stmt, const ir::For& loop);
+  /// `body`, whose threads all belong to one launch.
+  StmtNode* CompileRegion(const ir::StmtNode& stmt, const ir::Stmt& body);
+  /// Sets how an allocation in a kernel is shared, and returns what makes it.
+  std::function<Word(Machine&, __int128)> ScratchMaker(const Site& site);
+  /// Notes an access from here, or the handing of a pointer to a callee.
+  void NoteUse(const Origin& origin);
+  /// The kernel whose threads must all be at this point together, each in one lane. Throws Unsupported(`what`).
+  Kernel& Rendezvous(std::string_view what);
+
+  // collectives.cc, thread_memory.cc, fragments.cc and ptx.cc
+
+  /// A builtin from kAsyncCopy to kWebGpuShuffleDown.
+  Operand CompileThreadBuiltin(const ir::Expr& expr);
+  StmtNode* CompileAttr(const ir::StmtNode& stmt, const ir::Attr& attr);
+  StmtNode* CompileBarrier(const ir::CallNode& call);
+  StmtNode* CompileAllreduce(const ir::CallNode& call);
+  Operand CompileWarpShuffle(const ir::CallNode& call);
+  Operand CompileActiveMask(const ir::CallNode& call);
+  Operand CompileAtomic(const ir::CallNode& call, const ir::Atomic& atomic);
+  StmtNode* CompileAsyncCopy(const ir::CallNode& call);
+  StmtNode* CompileGuardedLoad(const ir::CallNode& call);
+  StmtNode* CompileFragmentOp(const ir::CallNode& call);
+  StmtNode* CompilePtx(const ir::CallNode& call);
+  /// The `type`s at `index`, which is an int64 or a vector of them, from a pointer. It lasts to the end of the scope.
+  ir::Access AccessAt(const ir::Expr& pointer, ir::Type type, const ir::Expr& index);
+  /// A vector of `lanes` int64s. The table has a row for each of a run of lanes, and repeats for the next run.
+  ir::Expr LaneTable(std::vector<Word> table, int lanes);
+  /// The pointer, so many of its own elements further on.
+  ir::Expr Advance(const ir::Expr& pointer, const ir::Expr& elements);
+  /// Sets Outcome::misaligned if a running lane's pointer is not a multiple of `alignment`.
+  StmtNode* RequireAligned(const ir::Expr& pointer, int alignment, std::string what);
+  StmtNode* CompileProduct(MatrixProduct product, std::array<DataNode*, 3> operands, const ir::Access& result);
+
   // statements.cc and loops.cc
 
+  StmtNode* CompileStore(const ir::Access& access, const ir::Expr& value);
+  StmtNode* Sequence(std::vector<StmtNode*> parts, bool frees = false);
   /// In a scope of its own. `setup` runs first, in that scope.
   StmtNode* CompileBody(const ir::Stmt& body, std::vector<StmtNode*> setup = {});
-  StmtNode* CompileFor(const ir::StmtNode& stmt, const ir::For& loop);
+  /// `is_checked` says that its iterations must be independent.
+  StmtNode* CompileFor(const ir::StmtNode& stmt, const ir::For& loop, bool is_checked);
   StmtNode* CompileWhile(const ir::StmtNode& stmt, const ir::While& loop);
   /// The enclosing loops must run their iterations in order, one at a time.
   void RequireOrder();
@@ -177,13 +266,17 @@ class Compiler {
 
  private:
   class Statements;
+  class Fragments;
 
   Operand CompileVar(const ir::Expr& expr);
   Operand CompileRamp(const ir::Expr& expr);
   Operand CompileShuffle(const ir::Expr& expr);
   Operand CompileLet(const ir::Expr& expr);
   Operand CompileStructAccess(const ir::Expr& expr);
-  StmtNode* Sequence(std::vector<StmtNode*> parts, bool frees);
+  StmtNode* CompileKernel(const ir::StmtNode& stmt, const ir::Stmt& whole, const std::function<StmtNode*()>& compile);
+  StmtNode* CompileAxis(const ir::For& loop, ir::Axis axis);
+  bool IsAxis(const ir::For& loop) const;
+  int AlignmentOf(const ir::Access& access) const;
   /// Runs `compile`, and returns the loops that what it compiled depends on.
   template <typename Compile>
   LoopSet Tracking(Compile compile) {
@@ -195,6 +288,8 @@ class Compiler {
 
   Program& program_;
   Routine& routine_;
+  ir::Device device_;
+  ThreadContext threads_;
   ir::ScopedMap<const void*, Binding> bindings_;
   std::unordered_map<Word, IndexNode*> constants_;
   /// The enclosing `for` loops, outermost first.

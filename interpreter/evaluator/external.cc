@@ -43,7 +43,7 @@ class Window {
   }
 
   void Set(int64_t i, const Cell& cell) const {
-    if (allocation_.punning) return allocation_.punning->Store(offset_ + i * size_, type_, cell);
+    if (allocation_.punning) return void(allocation_.punning->Store(offset_ + i * size_, type_, cell));
     allocation_.Set(offset_ / size_ + i, cell);
   }
 

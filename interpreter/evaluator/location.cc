@@ -65,6 +65,7 @@ bool Location::Locate(Machine& machine, bool is_store) {
     Accumulate(machine, positions_, Iota(machine.width * (lanes_ / lanes), lanes));
   }
   const Index& pointer = view_.pointer->Get(machine);
+  if (alignment != 0 && !machine.outcome.misaligned) CheckAlignment(machine, pointer);
   allocation_ = machine.memory.Find(pointer.base);
   const int size = type_.element_bytes();
   const int64_t offset = Memory::OffsetOf(pointer.base);
@@ -101,11 +102,13 @@ void Location::LocateSlowly(Machine& machine, const Index& pointer) {
   Index bytes = Calculate(machine, kMul, positions_, {size});
   Accumulate(machine, bytes, {Memory::OffsetOf(pointer.base), pointer.pattern});
   bytes = Confine(bytes, mask_);
-  is_punned_ = allocation_->punning || size != cell_size || !Calculate(machine, kFloorMod, bytes, {size}).Is(0);
+  is_natural_ = Calculate(machine, kFloorMod, bytes, {size}).Is(0);
+  is_punned_ = allocation_->punning || size != cell_size || !is_natural_;
   positions_ = is_punned_ ? bytes : Calculate(machine, kFloorDiv, bytes, {size});
   CheckBounds(machine, positions_, is_punned_ ? 1 : size, is_punned_ ? size : 1);
   Accumulate(machine, positions_,
              Calculate(machine, kMul, Confine(allocation_->copy_start(), mask_), {is_punned_ ? cell_size : 1}));
+  is_natural_ &= !allocation_->copy_start().pattern || allocation_->bytes() % size == 0;
   if (is_punned_ && !allocation_->punning) allocation_->punning = std::make_unique<Punning>(*allocation_);
 }
 
@@ -129,7 +132,9 @@ void Location::CheckRaces(Machine& machine, Watch& watch, const Data* stored) {
           FaultKind::kRace,
           fmt::format("{} {}, which iteration {} = {} of the same {} loop {}", stored ? "writes" : "reads", Place(lane),
                       watch.loop->var->name, lane.Of(*watch.min) + clash->iteration * lane.Of(*watch.step),
-                      watch.loop->kind == ir::ForKind::kVectorized ? "vectorized" : "parallel",
+                      watch.loop->kind == ir::ForKind::kVectorized ? "vectorized"
+                      : watch.loop->kind == ir::ForKind::kParallel ? "parallel"
+                                                                   : "virtual thread",
                       clash->wrote ? "writes" : "reads"),
           lane);
     }
@@ -151,10 +156,12 @@ void Location::Load(Machine& machine, Data& out) {
     out.Assign({kUninitialized}, machine.planes);
   } else {
     Log(machine, nullptr);
+    if (allocation_->shadow) CheckThreads(machine, nullptr);
     machine.reads.push_back(this);
     if (is_punned_) {
       out.Reset(positions_.size(), machine.planes);
-      for (int i = 0; i < out.size(); ++i) out.Set(i, Peek(machine, positions_.At(i, out.size())));
+      const Word* offsets = positions_.pattern ? positions_.pattern->offsets() : nullptr;
+      for (int i = 0; i < out.size(); ++i) out.Set(i, Peek(machine, positions_.base + (offsets ? offsets[i] : 0)));
     } else {
       allocation_->Load(positions_, out);
       if (allocation_->type() != type_)
@@ -204,12 +211,48 @@ void Location::Store(Machine& machine, Data& values) {
     machine.domain->Apply(Operation::Reinterpret(allocation_->type(), type_), values, nullptr, nullptr);
   }
   Log(machine, &values);
-  if (!is_punned_) return allocation_->Store(positions_, mask_, values);
-  for (Lane lane{0, std::max({positions_.size(), mask_.size(), values.size()})}; lane.number < lane.width;
-       ++lane.number) {
-    if (lane.Of(mask_) != 0)
-      allocation_->punning->Store(lane.Of(positions_), type_, values.At(lane.number, lane.width));
+  if (async_queue && !allocation_->shadow) allocation_->shadow = std::make_shared<Shadow>(allocation_->space);
+  if (!is_punned_ && !allocation_->shadow) return allocation_->Store(positions_, mask_, values);
+  static thread_local std::vector<uint8_t> changes;
+  if (is_punned_) {
+    changes.resize(std::max({positions_.size(), mask_.size(), values.size()}));
+    for (Lane lane{0, std::ssize(changes)}; lane.number < lane.width; ++lane.number) {
+      if (lane.Of(mask_) == 0) continue;
+      changes[lane.number] =
+          allocation_->punning->Store(lane.Of(positions_), type_, values.At(lane.number, lane.width)) ? 1 : 0;
+    }
+  } else {
+    allocation_->Store(positions_, mask_, values, changes);
   }
+  if (allocation_->shadow) CheckThreads(machine, &changes);
+}
+
+void Location::Update(Machine& machine, const std::function<void(int, Data&)>& update, Data& old_values) {
+  Locate(machine, true);
+  machine.CommitToDoubt();
+  const Machine::Temporary value(machine);
+  const Machine::Temporary new_values(machine);
+  const ir::Type held = is_punned_ ? type_ : allocation_->type();
+  for (Data* data : {&old_values, &*new_values}) {
+    data->Assign({0}, machine.planes);
+    data->SpreadTo(machine.width);
+  }
+  for (Lane lane{0, machine.width}; lane.number < lane.width; ++lane.number) {
+    if (lane.Of(mask_) == 0) continue;
+    const auto number = static_cast<int>(lane.number);
+    value->Assign(Peek(machine, lane.Of(positions_)), machine.planes);
+    if (held != type_) machine.domain->Apply(Operation::Reinterpret(type_, held), *value, nullptr, nullptr);
+    old_values.Set(number, value->Get(0));
+    update(number, *value);
+    if (held != type_) machine.domain->Apply(Operation::Reinterpret(held, type_), *value, nullptr, nullptr);
+    new_values->Set(number, value->Get(0));
+    is_punned_ ? void(allocation_->punning->Store(lane.Of(positions_), type_, value->Get(0)))
+               : allocation_->Set(lane.Of(positions_), value->Get(0));
+  }
+  machine.outcome.steps += int64_t{40} * machine.width;
+  if (allocation_->kind == Allocation::Kind::kParameter) CheckStoreToParameter(machine, *new_values);
+  const std::vector<uint8_t> changes(machine.width, 1);
+  if (allocation_->shadow) CheckThreads(machine, &changes, true);
 }
 
 std::optional<Read> Location::Describe(const Machine& machine, Lane lane) const {

@@ -19,8 +19,6 @@ using enum ir::ExprKind;
 
 constexpr int64_t kMaxWhileIterations = int64_t{1} << 24;
 constexpr double kGuessedTrips = 32;
-/// After this much work, a loop's pace is trusted to foretell its total.
-constexpr int64_t kStepsToJudgePace = int64_t{1} << 26;
 
 /// Takes note of `break`, `continue` and `return` after an iteration, and hides them from what encloses the loop.
 class Exits {
@@ -51,7 +49,8 @@ class Exits {
 
 class ForNode final : public StmtNode {
  public:
-  ForNode(const ir::StmtNode& stmt, const ir::For& loop) : stmt_(stmt), loop_(loop) {}
+  ForNode(const ir::StmtNode& stmt, const ir::For& loop, bool is_concurrent)
+      : stmt_(stmt), loop_(loop), is_concurrent_(is_concurrent) {}
 
   Flow Execute(Machine& machine) override {
     const int64_t count = Begin(machine);
@@ -61,7 +60,7 @@ class ForNode final : public StmtNode {
     machine.loops.push_back({&loop_, &var.value});
     const int64_t room =
         plan.is_dependent ? 1 : std::max(machine.options.max_lanes / (machine.width * plan.inner_lanes), 1);
-    const bool is_checked = loop_.is_concurrent() && count > 1;
+    const bool is_checked = is_concurrent_ && count > 1;
     if (is_checked && (plan.is_dependent || machine.options.max_lanes == 1)) {
       RunWatched(machine, exits, count);
     } else if (is_checked || (room > 1 && count > 1)) {
@@ -127,9 +126,8 @@ class ForNode final : public StmtNode {
       flow = body->Execute(machine);
     }
     machine.width = width;
-    if ((machine.outcome.steps += 4) - start_steps_ > std::min(kStepsToJudgePace, machine.options.max_steps / 16) &&
-        !plan.may_end_early)
-      JudgePace(machine, first + lanes, count);
+    machine.outcome.steps += 4;
+    if (!plan.may_end_early) machine.JudgePace(start_steps_, first + lanes, count, loop_.var->name);
     machine.CheckLimits();
     return flow == Flow::kNext || exits.Absorb();
   }
@@ -137,15 +135,6 @@ class ForNode final : public StmtNode {
   void SetVar(Machine& machine, const Index& number) {
     var.value = step->value.Is(1) ? number : Calculate(machine, kMul, number, step->value);
     Accumulate(machine, var.value, min->value);
-  }
-
-  /// Gives up at once on a loop that could not end within the limit.
-  void JudgePace(const Machine& machine, int64_t done, int64_t count) const {
-    const double total = static_cast<double>(machine.outcome.steps - start_steps_) / static_cast<double>(done) *
-                         static_cast<double>(count);
-    if (done > 1 && total > 2 * static_cast<double>(machine.options.max_steps)) {
-      throw LimitReached(fmt::format("the loop over {} needs more work than the time limit allows", loop_.var->name));
-    }
   }
 
   /// Adds `change` to the watchers of each allocation that the loop stores to.
@@ -164,7 +153,7 @@ class ForNode final : public StmtNode {
     FootprintLog* outer = machine.speculations.empty() ? nullptr : &machine.speculations.top().log;
     Speculation& speculation = machine.speculations.Push();
     speculation.is_dependent = &plan.is_dependent;
-    speculation.log.Open(machine.width, machine.memory.next_serial());
+    speculation.log.Open(machine.width, machine.launch.threads, machine.memory.next_serial());
     const int64_t chunks = (count - 1) / room + 1;
     const int64_t size = (count - 1) / chunks + 1;
     const bool is_outermost = machine.speculated_chunk == 0;
@@ -178,7 +167,7 @@ class ForNode final : public StmtNode {
       }
       if (is_outermost) machine.speculated_chunk = 0;
       // A serial loop's chunks run in order. A concurrent one's must be independent of each other too.
-      if (loop_.is_concurrent() && first + size < count) continue;
+      if (is_concurrent_ && first + size < count) continue;
       if (!speculation.log.IsIndependent()) machine.GiveUpLanes("");
       speculation.log.MergeInto(outer);
     }
@@ -205,6 +194,7 @@ class ForNode final : public StmtNode {
 
   const ir::StmtNode& stmt_;
   const ir::For& loop_;
+  bool is_concurrent_;
   Index trips_;
   int64_t start_steps_ = 0;
 };
@@ -247,9 +237,8 @@ double LoopPlan::Update(int max_lanes) {
   return cost * trips;
 }
 
-StmtNode* Compiler::CompileFor(const ir::StmtNode& stmt, const ir::For& loop) {
-  if (loop.kind == ir::ForKind::kThreadBinding) throw Unsupported("a loop bound to the GPU axis " + loop.thread_tag);
-  auto* node = New<ForNode>(stmt, loop);
+StmtNode* Compiler::CompileFor(const ir::StmtNode& stmt, const ir::For& loop, bool is_checked) {
+  auto* node = New<ForNode>(stmt, loop, is_checked);
   const LoopSet outer_loops = Tracking([&] {
     node->min = CompileIndex(loop.min, "a loop bound");
     node->step = loop.step ? CompileIndex(loop.step, "a loop bound") : Constant(1);
@@ -262,7 +251,9 @@ StmtNode* Compiler::CompileFor(const ir::StmtNode& stmt, const ir::For& loop) {
   bindings_.Define(loop.var.get(), {.value = {&node->var}, .loops = outer_loops | LoopBit(plans_.size())});
   plans_.push_back(&node->plan);
   LoopPlan* outer = std::exchange(breakable_, &node->plan);
+  const bool was_innermost = std::exchange(threads_.is_innermost, loop.kind == ir::ForKind::kThreadBinding);
   node->body = CompileBody(loop.body);
+  threads_.is_innermost = was_innermost;
   breakable_ = outer;
   plans_.pop_back();
   return node;
@@ -274,7 +265,9 @@ StmtNode* Compiler::CompileWhile(const ir::StmtNode& stmt, const ir::While& loop
   IndexNode* condition = CompileCondition(loop.condition);
   allocations_ = allocations;
   LoopPlan* outer = std::exchange(breakable_, nullptr);
+  const bool was_innermost = std::exchange(threads_.is_innermost, false);
   StmtNode* body = CompileBody(loop.body);
+  threads_.is_innermost = was_innermost;
   breakable_ = outer;
   return NewStmt([&stmt, condition, body, cost = loop.condition->size + 4](Machine& machine) {
     const Machine::Masked keep(machine, machine.mask);

@@ -8,6 +8,17 @@
 
 namespace tircheck::interpreter {
 
+std::string Launch::Name(int thread, int64_t of_block) const {
+  const auto coordinates = [&](int64_t number, ir::Axis x) {
+    if (extents[x + 1] == 1 && extents[x + 2] == 1) return std::to_string(number);
+    const int64_t row = number / extents[x];
+    return extents[x + 2] == 1
+               ? fmt::format("({}, {})", number % extents[x], row)
+               : fmt::format("({}, {}, {})", number % extents[x], row % extents[x + 1], row / extents[x + 1]);
+  };
+  return fmt::format("thread {} of block {}", coordinates(thread, 0), coordinates(of_block, ir::kFirstBlockAxis));
+}
+
 void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limits) {
   inputs = &given;
   domain = &values;
@@ -24,6 +35,10 @@ void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limit
   watches.Clear();
   blind_watches = 0;
   chunk_number = speculated_chunk = 0;
+  launch = {};
+  ordered_launch.reset();
+  races.Start(limits.free_spaces);
+  copies.Clear();
   stmt = nullptr;
   loops.clear();
   reads.clear();
@@ -39,6 +54,13 @@ void Machine::CheckLimitsNow() {
   next_check_ = outcome.steps + (1 << 18);
 }
 
+void Machine::JudgePaceNow(int64_t start, int64_t done, int64_t count, const std::string& name) const {
+  const double total =
+      static_cast<double>(outcome.steps - start) / static_cast<double>(done) * static_cast<double>(count);
+  if (done > 1 && total > 2 * static_cast<double>(options.max_steps))
+    throw LimitReached(fmt::format("the loop over {} needs more work than the time limit allows", name));
+}
+
 Moment Machine::Capture(Lane lane) const {
   Moment moment{stmt};
   for (const OpenLoop& open : loops) moment.loops.emplace_back(open.loop->var->name, lane.Of(*open.var));
@@ -48,8 +70,12 @@ Moment Machine::Capture(Lane lane) const {
   return moment;
 }
 
+Fault Machine::FaultAt(FaultKind kind, std::string message, Lane lane) const {
+  return {kind, std::move(message), Capture(lane), false, outcome.is_doubtful || lane.Of(doubt) != 0};
+}
+
 void Machine::Raise(FaultKind kind, std::string message, Lane lane) const {
-  throw Fault{kind, std::move(message), Capture(lane), false, outcome.is_doubtful || lane.Of(doubt) != 0};
+  throw FaultAt(kind, std::move(message), lane);
 }
 
 void Machine::RaiseError(std::string message, Lane lane) const {

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "interpreter/async_queues.h"
 #include "interpreter/footprints.h"
 #include "interpreter/interpreter.h"
 #include "interpreter/memory.h"
@@ -48,6 +49,21 @@ struct Watch {
   /// Its variable's first value, and its step.
   const Index* min = nullptr;
   const Index* step = nullptr;
+};
+
+/// The kernel that is running. Its threads are the outermost lanes, with `threadIdx.x` counting fastest.
+struct Launch {
+  std::array<int64_t, ir::kAxes> extents = {1, 1, 1, 1, 1, 1};
+  int threads = 1;
+  /// With `blockIdx.x` counting fastest.
+  int64_t block = 0;
+  /// The size of `shared.dyn`, if the host gave one.
+  std::optional<int64_t> dynamic_bytes = {};
+  /// By allocation site. The hardware gives a site the same memory each time that it runs.
+  std::unordered_map<const void*, std::shared_ptr<Shadow>> shadows = {};
+
+  /// "thread (3, 1) of block 2".
+  std::string Name(int thread, int64_t of_block) const;
 };
 
 /// A stack that keeps its items when they are popped, so that their memory is used again.
@@ -110,6 +126,20 @@ class Machine {
   int64_t speculated_chunk = 0;
   std::unordered_set<int64_t> peeled_chunks;
 
+  // Threads.
+
+  Launch launch;
+  /// What the host has asked for, until the kernel that it calls takes it.
+  std::optional<Launch> ordered_launch;
+  ThreadRaces races;
+  AsyncQueues copies;
+  /// The statement that each Stamp::site names. The first is null.
+  std::vector<const ir::StmtNode*> sites = {nullptr};
+
+  std::string NameOfThread(Lane lane) const {
+    return launch.Name(static_cast<int>(lane.number * launch.threads / lane.width), launch.block);
+  }
+
   // What is running, for messages.
 
   const ir::StmtNode* stmt = nullptr;
@@ -134,12 +164,20 @@ class Machine {
     if (outcome.steps >= next_check_) CheckLimitsNow();
   }
 
+  /// Gives up at once on a loop that has taken the steps since `start` for `done` of its `count` iterations, and so
+  /// could not end within the limit.
+  void JudgePace(int64_t start, int64_t done, int64_t count, const std::string& name) const {
+    if (outcome.steps - start > std::min(kStepsToJudgePace, options.max_steps / 16))
+      JudgePaceNow(start, done, count, name);
+  }
+
   /// The running lanes, as a mask for an expression of so many vector lanes.
   Index MaskFor(int lanes) const {
     return mask.size() <= width || mask.size() == width * lanes ? mask : AnyWithin(mask, width);
   }
 
   Moment Capture(Lane lane = {}) const;
+  Fault FaultAt(FaultKind kind, std::string message, Lane lane = {}) const;
   [[noreturn]] void Raise(FaultKind kind, std::string message, Lane lane = {}) const;
   /// Raises an error that the program itself defines, such as a failed assertion.
   [[noreturn]] void RaiseError(std::string message, Lane lane = {}) const;
@@ -181,7 +219,11 @@ class Machine {
   };
 
  private:
+  /// After this much work, a loop's pace is trusted to foretell its total.
+  static constexpr int64_t kStepsToJudgePace = int64_t{1} << 26;
+
   void CheckLimitsNow();
+  void JudgePaceNow(int64_t start, int64_t done, int64_t count, const std::string& name) const;
 
   Pool<Data> registers_;
   int64_t next_check_ = 0;

@@ -1,5 +1,6 @@
 // Every statement but the loops.
 #include "interpreter/evaluator/compiler.h"
+#include "ir/error.h"
 #include "ir/text.h"
 
 namespace tircheck::interpreter {
@@ -49,6 +50,16 @@ Flow Leave(Machine& machine, Others&... others) {
   return Flow::kLeft;
 }
 
+auto Storing(Compiler& compiler, const ir::Access& access, const ir::Expr& source) {
+  DataNode* value = compiler.CompileData(source);
+  return [value, location = compiler.CompileLocation(access, ir::AccessUse::kStore)](Machine& machine) {
+    const Machine::Temporary values(machine);
+    value->Evaluate(machine, *values);
+    location->Store(machine, *values);
+    return Flow::kNext;
+  };
+}
+
 }  // namespace
 
 /// Appends the nodes of one statement.
@@ -69,7 +80,11 @@ class Compiler::Statements {
 
   void operator()(const ir::AllocBuffer& s) {
     std::vector<StmtNode*> setup;
-    c_.Allocate(s.buffer, setup);
+    Site& site = c_.Allocate(s.buffer, setup);
+    if (const std::string layout = ir::FragmentLayout(s); !layout.empty()) {
+      site.is_column_major = layout == "col_major";
+      site.has_fixed_layout = true;
+    }
     Setup(std::move(setup), 1);
   }
 
@@ -80,14 +95,7 @@ class Compiler::Statements {
   }
 
   void operator()(const ir::Store& s) {
-    DataNode* value = c_.CompileData(s.value);
-    Add(int64_t{s.value->size + 4} * (1 + s.value->type.lanes / 4),
-        [value, location = c_.CompileLocation(s.access, ir::AccessUse::kStore)](Machine& machine) {
-          const Machine::Temporary values(machine);
-          value->Evaluate(machine, *values);
-          location->Store(machine, *values);
-          return Flow::kNext;
-        });
+    Add(int64_t{s.value->size + 4} * (1 + s.value->type.lanes / 4), Storing(c_, s.access, s.value));
   }
 
   void operator()(const ir::Evaluate& s) {
@@ -115,12 +123,19 @@ class Compiler::Statements {
     });
   }
 
-  void operator()(const ir::Attr& s) { out_.push_back(c_.CompileBody(s.body)); }
-  void operator()(const ir::For& s) { out_.push_back(c_.CompileFor(stmt_, s)); }
+  void operator()(const ir::Attr& s) { out_.push_back(c_.CompileAttr(stmt_, s)); }
+  void operator()(const ir::For& s) {
+    const bool is_bound = s.kind == ir::ForKind::kThreadBinding;
+    out_.push_back(is_bound ? c_.CompileBound(stmt_, s) : c_.CompileFor(stmt_, s, s.is_concurrent()));
+  }
   void operator()(const ir::While& s) { out_.push_back(c_.CompileWhile(stmt_, s)); }
 
   void operator()(const ir::Return& s) {
     for (LoopPlan* plan : c_.plans_) plan->is_dependent = plan->may_end_early = true;
+    // In a kernel it ends the thread.
+    if (c_.threads_.kernel)
+      return Add(1, [](Machine& machine) { return Leave(machine, machine.broken, machine.returned); });
+    if (c_.threads_.reading) throw Unsupported("a return from a thread, in a schedule");
     Add(s.value->size,
         [value = c_.CompileData(s.value), type = s.value->type, &result = c_.routine_.result](Machine& machine) {
           const Machine::Temporary values(machine);
@@ -134,11 +149,13 @@ class Compiler::Statements {
   }
 
   void operator()(const ir::Break& /*s*/) {
+    RequireOwnLoop();
     if (c_.breakable_) c_.breakable_->is_dependent = c_.breakable_->may_end_early = true;
     Add(1, [](Machine& machine) { return Leave(machine, machine.broken); });
   }
 
   void operator()(const ir::Continue& /*s*/) {
+    RequireOwnLoop();
     Add(1, [](Machine& machine) { return Leave(machine); });
   }
 
@@ -166,6 +183,10 @@ class Compiler::Statements {
   }
 
  private:
+  void RequireOwnLoop() const {
+    if (c_.threads_.is_innermost) throw Unsupported("a break or a continue that leaves a thread");
+  }
+
   template <typename Run>
   StmtNode* Make(int64_t cost, Run run) {
     return c_.NewStmt([source = &stmt_, cost, run = std::move(run)](Machine& machine) {
@@ -219,6 +240,10 @@ class Compiler::Statements {
 
 StmtNode* Compiler::Sequence(std::vector<StmtNode*> parts, bool frees) {
   return parts.size() == 1 && !frees ? parts[0] : New<SequenceNode>(std::move(parts), frees);
+}
+
+StmtNode* Compiler::CompileStore(const ir::Access& access, const ir::Expr& value) {
+  return NewStmt(Storing(*this, access, Keep(value)));
 }
 
 StmtNode* Compiler::CompileBody(const ir::Stmt& body, std::vector<StmtNode*> setup) {

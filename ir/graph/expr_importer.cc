@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "ir/limits.h"
+#include "ir/text.h"
 
 namespace tircheck::ir::graph {
 namespace {
@@ -203,6 +204,11 @@ Expr ExprImporter::BuildCall(const Cursor& node) {
     if (name == "buffer_data") return BufferData(buffer);
     if (arguments.size() < 2) node.Fail("masked_load has no mask");
     return Load({buffer, {arguments.begin() + 1, arguments.end() - 1}, arguments.back()});
+  }
+  if (builtin == Builtin::kCallKernel && !node["attrs"].is_none()) {
+    return CallKernel(ReadType(node["ty"]),
+                      Join(node["attrs"]["launch_params"].Items(), ",", [](const Cursor& tag) { return tag.Text(); }),
+                      std::move(arguments));
   }
   const bool is_llvm = builtin == Builtin::kCallLlvmIntrin || builtin == Builtin::kCallLlvmPureIntrin;
   if (const auto id = is_llvm && !arguments.empty() ? AsInt(arguments[0]) : std::nullopt) {

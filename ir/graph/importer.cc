@@ -80,12 +80,8 @@ class Importer {
         return MakeStmt(While{expr("condition"), ReadStmt(node["body"])});
       case Role::kAssert:
         return ReadAssert(node);
-      case Role::kAttr: {
-        std::string key = node["attr_key"].Text();
-        RequireHint(key);
-        return MakeStmt(
-            Attr{std::move(key), exprs_.ReadAnnotation(node["node"]), expr("value"), ReadStmt(node["body"])});
-      }
+      case Role::kAttr:
+        return ReadAttr(node);
       case Role::kReturn:
         return MakeStmt(Return{expr("value")});
       case Role::kBreak:
@@ -124,6 +120,31 @@ class Importer {
         .thread_tag = thread.is_none() ? "" : thread["thread_tag"].Text(),
         .annotations = exprs_.ReadAnnotations(node["annotations"]),
     });
+  }
+
+  Stmt ReadAttr(const Cursor& node) {
+    std::string key = node["attr_key"].Text();
+    const Cursor subject = node["node"];
+    if ((key == "thread_extent" || key == "virtual_thread") && subject.role() == Role::kIterVar) {
+      const std::string tag = subject["thread_tag"].Text();
+      const bool is_untagged = key == "virtual_thread" && !tag.starts_with("vthread") && tag != "cthread";
+      return MakeLaunch(exprs_.ReadVar(subject["var"]), is_untagged ? "vthread" : tag, exprs_.ReadExpr(node["value"]),
+                        ReadStmt(node["body"]));
+    }
+    RequireKnownAttr(key);
+    Attr attr{std::move(key), exprs_.ReadAnnotation(subject), exprs_.ReadExpr(node["value"]), ReadStmt(node["body"])};
+    if (subject.role() == Role::kReducer) attr.reducer = std::make_shared<const Reducer>(ReadReducer(subject));
+    return MakeAttr(std::move(attr));
+  }
+
+  Reducer ReadReducer(const Cursor& node) {
+    Reducer reducer{{}, {}, exprs_.ReadExprs(node["result"]), exprs_.ReadExprs(node["identity_element"])};
+    for (const Cursor& var : node["lhs"].Items()) reducer.lhs.push_back(exprs_.ReadVar(var));
+    for (const Cursor& var : node["rhs"].Items()) reducer.rhs.push_back(exprs_.ReadVar(var));
+    const size_t count = reducer.result.size();
+    if (reducer.lhs.size() != count || reducer.rhs.size() != count || reducer.identity.size() != count)
+      node.Fail("its operands, results and identities differ in number");
+    return reducer;
   }
 
   Stmt ReadAssert(const Cursor& node) {

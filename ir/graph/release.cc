@@ -34,6 +34,8 @@ Release Tvm027() {
       {"relax.expr.ExternFunc", {kOtherFunction}},
       {"ir.GlobalVar", {kGlobalVar}},
       {"ir.Op", {kOp}},
+      {"tirx.IterVar", {kIterVar}},
+      {"te.CommReducer", {kReducer}},
       {"ir.IntImm", {kExpr, ExprKind::kIntImm}},
       {"ir.FloatImm", {kExpr, ExprKind::kFloatImm}},
       {"ir.StringImm", {kExpr, ExprKind::kStringImm}},

@@ -15,7 +15,7 @@ enum class Role : uint8_t {
   kUnknown,
   kNone, kBool, kInt, kBigInt, kFloat, kString, kDataType, kArray, kMap, kDictAttrs, kTarget,
   kPrimType, kPointerType, kStringType, kTupleType, kMissingType, kBufferType, kTileLayout,
-  kModule, kPrimFunc, kOtherFunction, kGlobalVar, kOp,
+  kModule, kPrimFunc, kOtherFunction, kGlobalVar, kOp, kIterVar, kReducer,
   kExpr,
   kBind, kAllocBuffer, kDeclBuffer, kStore, kSeq, kEvaluate, kIfThenElse, kFor, kWhile, kAssert, kAttr, kReturn, kBreak,
   kContinue, kBlockRealize, kBlock,

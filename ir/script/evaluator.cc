@@ -157,7 +157,7 @@ Arguments Evaluator::EvaluateArguments(const Syntax& call) {
     const Syntax& part = call.parts[i];
     if (part.kind != Syntax::Kind::kKeyword) {
       Append(part, arguments.positional);
-    } else if (part.text == "layout") {
+    } else if (part.text == "layout" && !arguments.callee.ends_with("_matrix_sync")) {
       arguments.keywords.emplace_back(part.text,
                                       Value::Bool(part.parts[0].text != "None" && part.parts[0].text != "default"));
     } else {
@@ -176,6 +176,26 @@ std::string Evaluator::CalledName(const Syntax& syntax) const {
   return full.starts_with("T.") ? full.substr(2) : "";
 }
 
+/// `T.comm_reducer(lambda x, y: x + y, [0])`. The identities give the parameters their types.
+Value Evaluator::ReadReducer(const Syntax& call) {
+  if (call.parts.size() != 3 || call.parts[1].kind != Syntax::Kind::kLambda)
+    throw ScriptError("T.comm_reducer needs a lambda and a list of identities");
+  const std::vector<Syntax>& lambda = call.parts[1].parts;
+  Reducer reducer;
+  for (const Value& identity : Evaluate(call.parts[2]).ToItems()) reducer.identity.push_back(identity.ToExpr());
+  const size_t count = reducer.identity.size();
+  if (lambda.size() != 2 * count + 1) throw ScriptError("a reducer takes two parameters for each identity");
+  const Names::Scope scope(names_);
+  for (size_t i = 0; i < 2 * count; ++i) {
+    const Var var = NewVar(std::string(lambda[i].text), reducer.identity[i % count]->type);
+    (i < count ? reducer.lhs : reducer.rhs).push_back(var);
+    names_.Define(var->name, Value::Of(var));
+  }
+  for (const Value& result : Evaluate(lambda.back()).ToItems()) reducer.result.push_back(result.ToExpr());
+  if (reducer.result.size() != count) throw ScriptError("a reducer gives one result for each identity");
+  return {.kind = Kind::kReducer, .reducer = std::make_shared<const Reducer>(std::move(reducer))};
+}
+
 Value Evaluator::Call(const Syntax& syntax) {
   const Syntax& callee = syntax.parts[0];
   const bool is_member = callee.kind == Syntax::Kind::kAttribute;
@@ -191,6 +211,7 @@ Value Evaluator::Call(const Syntax& syntax) {
       function.text.find('.') != std::string::npos) {
     throw Unsupported("the call to " + function.text);
   }
+  if (function.text == "T.comm_reducer") return ReadReducer(syntax);
   const Arguments arguments = EvaluateArguments(syntax);
   if (function.kind == Kind::kFunction) {
     std::vector<Expr> exprs;

@@ -30,6 +30,7 @@ class Evaluator {
   Value Member(const Value& object, std::string_view name) const;
   Value Subscript(const Syntax& syntax);
   Value Call(const Syntax& syntax);
+  Value ReadReducer(const Syntax& call);
   void Append(const Syntax& syntax, std::vector<Value>& values);
 
   std::string file_;

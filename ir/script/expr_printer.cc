@@ -144,6 +144,13 @@ std::string ExprPrinter::PrintCall(const CallNode& call) {
   if (call.builtin == Builtin::kFunction) return fmt::format("{}({})", NameOfFunction(call.callee), arguments);
   const BuiltinInfo& info = InfoOf(call.builtin);
   const std::string separator = arguments.empty() ? "" : ", ";
+  if (call.builtin == Builtin::kCallKernel) {
+    std::string tags = Quote(call.callee);
+    for (size_t at = tags.find(','); at != std::string::npos; at = tags.find(',', at + 2))
+      tags.replace(at, 1, "\", \"");
+    return fmt::format("T.call_ffi_kernel({}, launch_params=[{}], ret_ty={})", arguments,
+                       call.callee.empty() ? "" : tags, Dtype(call.type));
+  }
   // These helpers fold a literal argument, refuse pointers, or give the call a type that is not its own.
   const bool folds =
       !call.operands.empty() && LiteralValue(call.operands[0]) &&
@@ -151,7 +158,11 @@ std::string ExprPrinter::PrintCall(const CallNode& call) {
   const bool expands =
       call.builtin == Builtin::kIsInf || call.builtin == Builtin::kIsFinite || call.builtin == Builtin::kFma;
   const bool chooses_pointer = call.builtin == Builtin::kIfThenElse && call.type.is_handle();
-  if (folds || expands || chooses_pointer || (info.result == ResultRule::kInt32 && call.type != Type::Int(32))) {
+  // TVM's own parser does not take these as its printer writes them.
+  const bool lacks_helper = (call.builtin >= Builtin::kDp4a && call.builtin <= Builtin::kMmaStore) ||
+                            call.builtin == Builtin::kLdmatrix || call.builtin >= Builtin::kCudaActiveMask;
+  if (folds || expands || chooses_pointer || (lacks_helper && call.builtin < Builtin::kCallExtern) ||
+      (info.result == ResultRule::kInt32 && call.type != Type::Int(32))) {
     const bool is_prim = call.builtin == Builtin::kIfThenElse || call.builtin == Builtin::kLikely ||
                          call.builtin == Builtin::kCeil || call.builtin == Builtin::kLog2;
     return fmt::format("T.call_intrin({}, \"{}.{}\"{}{})", Dtype(call.type, call.pointee), is_prim ? "prim" : "tirx",

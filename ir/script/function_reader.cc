@@ -10,6 +10,7 @@
 #include "ir/error.h"
 #include "ir/limits.h"
 #include "ir/script/buffers.h"
+#include "ir/script/loops.h"
 #include "ir/script/operators.h"
 #include "ir/text.h"
 #include "ir/visitor.h"
@@ -31,17 +32,6 @@ std::vector<std::string> TargetNames(const Syntax& target, size_t count) {
                                   Count(static_cast<int64_t>(count), "value")));
   }
   return names;
-}
-
-/// From `stop`, or from `start` and `stop`.
-Range ReadRange(const Value& first, const Value& second, Type at_least = Type::Int(8)) {
-  const Value start = second.is_none() ? Value::Int(0) : first;
-  const Value& stop = second.is_none() ? first : second;
-  Type type = stop.ToExpr()->type;
-  if (!second.is_none()) type = Promote(start.ToExpr()->type, type);
-  if (at_least.bits > type.bits) type = at_least;
-  const Expr min = start.ToExpr(type);
-  return {min, Convert(type, Distance(min, stop.ToExpr(type)))};
 }
 
 void AppendRegions(const Arguments& arguments, std::optional<std::vector<Region>>& regions) {
@@ -136,26 +126,38 @@ class FunctionReader {
   }
 
   Stmt Body(Statements statements) {
+    const Evaluator::Names::Scope scope(evaluator_.names());
+    return Unscoped(statements);
+  }
+
+  Stmt Unscoped(Statements statements) {
     if (++depth_ > kMaxNesting)
       throw ScriptError(fmt::format("the program nests deeper than the limit of {}", kMaxNesting));
-    const Evaluator::Names::Scope scope(evaluator_.names());
     std::vector<Stmt> stmts;
     std::vector<Stmt>* outer = std::exchange(out_, &stmts);
     const int line = line_;
-    for (size_t i = 0; i < statements.size(); ++i) {
-      line_ = statements[i].line;
-      const Statement& statement = statements[i];
-      // Without `with`, an attribute covers the rest of the body.
-      if (statement.kind == Statement::Kind::kExpression && evaluator_.CalledName(statement.parts[0]) == "attr") {
-        ReadAttr(statement.parts[0], statements.subspan(i + 1));
-        break;
-      }
-      ReadStatement(statement);
-    }
+    ReadStatements(statements);
     line_ = line;
     out_ = outer;
     --depth_;
     return MakeSeq(stmts);
+  }
+
+  void ReadStatements(Statements statements) {
+    for (size_t i = 0; i < statements.size(); ++i) {
+      const Statement& statement = statements[i];
+      line_ = statement.line;
+      // Without `with`, an attribute or a launch covers the rest of the body.
+      const bool assigns = statement.kind == Statement::Kind::kAssign;
+      if (assigns || statement.kind == Statement::Kind::kExpression) {
+        const Syntax& call = statement.parts[assigns ? 1 : 0];
+        const std::string called = evaluator_.CalledName(call);
+        if (called == "attr") return ReadAttr(call, statements.subspan(i + 1));
+        if (called == "launch_thread")
+          return ReadLaunch(call, assigns ? statement.parts[0] : Syntax{}, statements.subspan(i + 1));
+      }
+      ReadStatement(statement);
+    }
   }
 
   void ReadStatement(const Statement& statement) {
@@ -247,6 +249,13 @@ class FunctionReader {
       return EmitStore(evaluator_.Evaluate(target), evaluator_.Evaluate(source));
     const std::string called = evaluator_.CalledName(source);
     if (called.starts_with("axis.")) return ReadAxes(target, called.substr(5), evaluator_.EvaluateArguments(source));
+    if (called == "env_thread") {
+      const Arguments arguments = evaluator_.EvaluateArguments(source);
+      const Value& dtype = arguments.Optional(1, "dtype");
+      const Var var = DefineVar(TargetNames(target, 1)[0], dtype.is_none() ? Type::Int(32) : dtype.ToType().type);
+      thread_tags_[var] = arguments.Required(0, "thread_tag").ToText();
+      return;
+    }
     if (target.kind == Syntax::Kind::kName && ReadBufferDefinition(std::string(target.text), called, source)) return;
     const Value value = evaluator_.Evaluate(source);
     const std::vector<Value> values = target.kind == Syntax::Kind::kSequence ? value.ToItems() : std::vector{value};
@@ -272,12 +281,6 @@ class FunctionReader {
     const Expr expr = value.ToExpr();
     if (expr->type.is_handle()) return Emit(Bind{DefineVar(name, expr->type, PointeeOf(expr)), expr});
     EmitStore(Value::Of(Kind::kScalar, AllocateScalar(name, expr->type, "local")), Value::Of(expr));
-  }
-
-  static Pointee PointeeOf(const Expr& pointer) {
-    if (const auto* ref = pointer->As<BufferRefNode>()) return {ref->buffer->dtype, ref->buffer->scope};
-    if (const auto* node = pointer->As<AccessNode>()) return {node->access.buffer->dtype, node->access.buffer->scope};
-    return pointer->kind == ExprKind::kCall ? pointer->As<CallNode>()->pointee : Pointee{};
   }
 
   Buffer AllocateScalar(const std::string& name, Type type, const std::string& scope) {
@@ -413,35 +416,6 @@ class FunctionReader {
     }
   }
 
-  For ReadLoopHeader(const std::string& called, const Arguments& arguments) {
-    static const std::unordered_map<std::string, ForKind> kKinds{{"serial", ForKind::kSerial},
-                                                                 {"parallel", ForKind::kParallel},
-                                                                 {"vectorized", ForKind::kVectorized},
-                                                                 {"unroll", ForKind::kUnrolled},
-                                                                 {"thread_binding", ForKind::kThreadBinding}};
-    const auto kind = kKinds.find(called);
-    if (called.empty()) throw ScriptError("a loop runs over range(), T.serial(), T.grid() or their like");
-    if (kind == kKinds.end()) throw Unsupported("a loop over T." + called);
-    For loop{nullptr, nullptr, nullptr, nullptr, kind->second};
-    Value stop = arguments.Optional(1, "stop");
-    if (loop.kind == ForKind::kThreadBinding) {
-      loop.thread_tag =
-          stop.kind == Kind::kString ? std::exchange(stop, {}).text : arguments.Required(2, "thread").ToText();
-    } else if (const Value& step = arguments.Optional(2, "step"); !step.is_none() && AsInt(step.ToExpr()) != 1) {
-      loop.step = step.ToExpr();
-    }
-    const Value& dtype = arguments.Keyword("dtype");
-    const Range range = ReadRange(arguments.Required(0, "start"), stop,
-                                  !dtype.is_none() ? dtype.ToType().type
-                                  : loop.step      ? loop.step->type
-                                                   : Type::Int(8));
-    loop.min = range.min;
-    loop.extent = range.extent;
-    if (loop.step) loop.step = Convert(loop.min->type, loop.step);
-    loop.annotations = arguments.Keyword("annotations").ToAnnotation().items;
-    return loop;
-  }
-
   void ReadFor(const Statement& statement) {
     const Syntax& iterator = statement.parts[1];
     const std::string called = evaluator_.CalledName(iterator);
@@ -467,21 +441,38 @@ class FunctionReader {
     out_->push_back(body);
   }
 
+  /// `target` may be absent.
+  void ReadLaunch(const Syntax& call, const Syntax& target, Statements body) {
+    const Arguments arguments = evaluator_.EvaluateArguments(call);
+    const Value& thread = arguments.Required(0, "thread");
+    const Expr extent = arguments.Required(1, "extent").ToExpr();
+    const bool is_new = thread.kind == Kind::kString;
+    const Var var = is_new ? NewVar(target.is_absent() ? "thread" : TargetNames(target, 1)[0], extent->type)
+                           : AsVar(thread.ToExpr());
+    if (!var) throw ScriptError("T.launch_thread needs a tag such as \"threadIdx.x\", or a T.env_thread");
+    if (!thread_tags_.contains(var)) thread_tags_[var] = is_new ? thread.text : TagFromName(var->name);
+    const Evaluator::Names::Scope scope(evaluator_.names());
+    if (!target.is_absent()) Define(TargetNames(target, 1)[0], Value::Of(var));
+    loop_ranges_[var] = {IntImm(extent->type, 0), extent};
+    const Stmt inner = Body(body);
+    out_->push_back(MakeLaunch(var, thread_tags_[var], extent, inner, line_));
+  }
+
   void ReadAttr(const Syntax& call, Statements body) {
-    if (call.parts.size() == 4 && call.parts[2].kind == Syntax::Kind::kString) RequireHint(call.parts[2].text);
+    const std::string_view key = call.parts.size() == 4 ? call.parts[2].text : "";
+    RequireKnownAttr(key);
     const Arguments arguments = evaluator_.EvaluateArguments(call);
     const Value& first = arguments.Optional(0, "node");
     const bool is_dict = first.kind == Kind::kDict && arguments.positional.size() == 1;
     const std::vector<Value> entries =
         is_dict ? first.items : std::vector{arguments.Required(1, "attr_key"), arguments.Required(2, "value")};
-    for (size_t i = 0; i < entries.size(); i += 2) RequireHint(entries[i].ToText());
     depth_ += static_cast<int>(entries.size() / 2);
-    Stmt stmt = Body(body);
+    // A fragment's name outlives the attribute that holds its allocation.
+    Stmt stmt = key.starts_with("fragment_") ? Unscoped(body) : Body(body);
     depth_ -= static_cast<int>(entries.size() / 2);
-    for (size_t i = entries.size(); i > 0; i -= 2) {
-      const Annotation node = (is_dict ? Value::Int(0) : first).ToAnnotation();
-      stmt = MakeStmt(Attr{entries[i - 2].ToText(), node, entries[i - 1].ToExpr(), stmt}, line_);
-    }
+    const Annotation node = (is_dict || first.reducer ? Value::Int(0) : first).ToAnnotation();
+    for (size_t i = entries.size(); i > 0; i -= 2)
+      stmt = MakeAttr({entries[i - 2].ToText(), node, entries[i - 1].ToExpr(), stmt, {}, first.reducer}, line_);
     out_->push_back(stmt);
   }
 
@@ -489,6 +480,7 @@ class FunctionReader {
     const Syntax& context = statement.parts[0];
     const std::string called = evaluator_.CalledName(context);
     if (called == "attr") return ReadAttr(context, statement.body);
+    if (called == "launch_thread") return ReadLaunch(context, statement.parts[1], statement.body);
     if (called == "init") {
       if (block_ == &root_ || block_->init) throw ScriptError("T.init stands once in a block");
       block_->init = Body(statement.body);
@@ -511,6 +503,7 @@ class FunctionReader {
   Block* block_ = &root_;
   std::vector<Stmt>* out_ = nullptr;
   std::unordered_map<Expr, Range> loop_ranges_;
+  std::unordered_map<Var, std::string> thread_tags_;
   int line_;
   int depth_ = 0;
 };

@@ -12,6 +12,7 @@
 #include "ir/float_format.h"
 #include "ir/limits.h"
 #include "ir/script/operators.h"
+#include "ir/text.h"
 
 namespace tircheck::ir::script {
 namespace {
@@ -24,6 +25,14 @@ constexpr auto kRenamed = std::to_array<std::pair<std::string_view, Builtin>>({
     {"call_cpacked", Builtin::kCallCPacked},
     {"call_packed_lowered", Builtin::kCallPackedLowered},
     {"call_cpacked_lowered", Builtin::kCallCPackedLowered},
+    {"cuda.mma_fill_legacy", Builtin::kMmaFill},
+    {"cuda.mma_fill", Builtin::kMmaFill},
+    {"cuda.mma_store_legacy", Builtin::kMmaStore},
+    {"cuda.mma_store", Builtin::kMmaStore},
+    {"metal.make_filled_simdgroup_matrix", Builtin::kSimdgroupFill},
+    {"metal.simdgroup_load", Builtin::kSimdgroupLoad},
+    {"metal.simdgroup_store", Builtin::kSimdgroupStore},
+    {"metal.simdgroup_multiply_accumulate", Builtin::kSimdgroupMma},
 });
 
 Expr Arg(Args args, size_t position) { return args.Required(position).ToExpr(); }
@@ -125,6 +134,8 @@ Type ResultType(const BuiltinInfo& info, const std::vector<Expr>& arguments) {
       return Type::Handle();
     case ResultRule::kInt32:
       return Type::Int(32);
+    case ResultRule::kUInt32:
+      return Type::UInt(32);
     default:
       return Type::Void();
   }
@@ -133,13 +144,18 @@ Type ResultType(const BuiltinInfo& info, const std::vector<Expr>& arguments) {
 /// `result` is the call's type, where the script gives it apart from the arguments.
 Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
   const BuiltinInfo& info = InfoOf(builtin);
-  const bool leads = info.result == ResultRule::kLeadingDtype;
+  const bool starts_with_type = !values.empty() && values[0].kind == Value::Kind::kString && ParseType(values[0].text);
+  // TVM prints dp4a with a dtype, but takes it without.
+  if (builtin == Builtin::kDp4a && !starts_with_type && result.is_none()) result = Value::Of(Type::Int(32));
+  const bool leads =
+      info.result == ResultRule::kLeadingDtype || (info.result == ResultRule::kStatement && starts_with_type);
   if (result.is_none() && (leads || info.result == ResultRule::kTrailingDtype)) {
     if (values.empty()) throw ScriptError(fmt::format("T.{} lacks its dtype", info.name));
     const auto place = leads ? values.begin() : values.end() - 1;
     result = place->ToType();
     values.erase(place);
   }
+  if (builtin == Builtin::kDp4a && values.size() == 2) values.push_back(Value::Int(0));
   std::vector<Expr> arguments;
   for (const Value& value : values) {
     const bool names_type = (builtin == Builtin::kAccessPtr && arguments.empty()) ||
@@ -166,6 +182,16 @@ Expr MakeIntrinsic(Args args) {
   return MakeBuiltin(*builtin, {args.positional.begin() + 2, args.positional.end()}, args.Required(0));
 }
 
+Expr MakeKernelCall(Args args) {
+  std::vector<Expr> arguments;
+  for (const Value& value : args.positional) arguments.push_back(value.ToArgument());
+  const Value& type = args.Keyword("ret_ty");
+  return CallKernel(type.is_none() ? Type::Int(32) : type.ToType().type,
+                    Join(args.Required(arguments.size(), "launch_params").ToItems(), ",",
+                         [](const Value& tag) { return tag.ToText(); }),
+                    std::move(arguments));
+}
+
 const std::unordered_map<std::string_view, Expr (*)(Args)>& SpecialForms() {
   static const std::unordered_map<std::string_view, Expr (*)(Args)> kForms{
       {"Cast", [](Args a) { return Cast(TypeArg(a, 0), Arg(a, 1)); }},
@@ -188,6 +214,7 @@ const std::unordered_map<std::string_view, Expr (*)(Args)>& SpecialForms() {
       {"address_of", MakeAddress},
       {"masked_load", MakeMaskedLoad},
       {"call_intrin", MakeIntrinsic},
+      {"call_ffi_kernel", MakeKernelCall},
       {"min_value", [](Args a) { return Extreme(TypeArg(a, 0), false); }},
       {"max_value", [](Args a) { return Extreme(TypeArg(a, 0), true); }},
       {"infinity", [](Args a) { return Value::Real(HUGE_VAL).ToExpr(TypeArg(a, 0)); }},

@@ -33,6 +33,7 @@ struct Value {
     kBuffer,    // buffer
     kScalar,    // buffer: a mutable variable, which TVM keeps in a buffer of one element
     kRegion,    // buffer, and items: its indices and slices
+    kReducer,   // reducer
   };
   Kind kind = Kind::kNone;
   /// Wide enough for both int64 and uint64.
@@ -44,6 +45,7 @@ struct Value {
   Pointee pointee = {};
   Expr expr = nullptr;
   Buffer buffer = nullptr;
+  std::shared_ptr<const Reducer> reducer = nullptr;
 
   static Value Int(__int128 value) { return {.kind = Kind::kInt, .integer = value}; }
   static Value Bool(bool value) { return {.kind = Kind::kBool, .integer = value ? 1 : 0}; }

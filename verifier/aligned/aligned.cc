@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "ir/equal.h"
+#include "ir/threads.h"
 #include "ir/visitor.h"
 #include "smt/solver.h"
 #include "verifier/aligned/symbolic_side.h"
@@ -131,6 +132,10 @@ class Prover {
       const Expr lowered = a_.Lower(value);
       return solver_.Assume(Binary(kEQ, Unbounded(DefineSymbol(a, b)), Unbounded(lowered)));
     }
+    DefineData(a, b);
+  }
+
+  void DefineData(const ir::Var& a, const ir::Var& b) {
     const SymbolicSide::Definition data{.data = fmt::format("{} {}", a->name, ++epoch_)};
     a_.definitions.Define(a.get(), data);
     b_.definitions.Define(b.get(), data);
@@ -165,6 +170,9 @@ class Prover {
   void Accesses(const ir::Access& a, const ir::Access& b, bool touches_memory) {
     Require(a.buffer->dtype == b.buffer->dtype && (a.type() == b.type() || !touches_memory) && !a.mask == !b.mask);
     if (a.mask) Exprs(a.mask, b.mask);
+    // On a GPU, such an access must also be aligned.
+    const auto is_ramp = [](const ir::Access& x) { return !x.indices.empty() && ir::IsUnitRamp(x.indices.back()); };
+    Require(is_ramp(a) || !is_ramp(b));
     const int lanes = a.type().lanes / a.buffer->dtype.lanes;
     Require(lanes <= kMostLanes && (touches_memory || (lanes == 1 && b.type() == b.buffer->dtype)));
     const smt::Solver::Scope scope(solver_);
@@ -320,7 +328,10 @@ class Prover {
     DefineValue(a.var, b.var, a.value);
   }
 
-  void Pair(const ir::AllocBuffer& a, const ir::AllocBuffer& b) { Allocate(a.buffer, b.buffer); }
+  void Pair(const ir::AllocBuffer& a, const ir::AllocBuffer& b) {
+    Require(ir::FragmentLayout(a) == ir::FragmentLayout(b));
+    Allocate(a.buffer, b.buffer);
+  }
 
   void Pair(const ir::DeclBuffer& a, const ir::DeclBuffer& b) {
     Roots(a.data, b.data);
@@ -341,7 +352,24 @@ class Prover {
   static void Pair(const ir::Continue& /*a*/, const ir::Continue& /*b*/) {}
   void Pair(const ir::Evaluate& a, const ir::Evaluate& b) { Roots(a.value, b.value); }
   void Pair(const ir::Return& a, const ir::Return& b) { Roots(a.value, b.value); }
-  void Pair(const ir::Attr& a, const ir::Attr& b) { Bodies(a.body, b.body); }
+
+  void Pair(const ir::Attr& a, const ir::Attr& b) {
+    Require(a.role == b.role);
+    if (a.role != ir::AttrRole::kHint) Roots(a.value, b.value);
+    if (a.role == ir::AttrRole::kReduceScope) Reducers(*a.reducer, *b.reducer);
+    Bodies(a.body, b.body);
+  }
+
+  void Reducers(const ir::Reducer& a, const ir::Reducer& b) {
+    Require(a.result.size() == b.result.size());
+    const Scope scope(*this);
+    for (size_t i = 0; i < a.result.size(); ++i) {
+      Roots(a.identity[i], b.identity[i]);
+      DefineData(a.lhs[i], b.lhs[i]);
+      DefineData(a.rhs[i], b.rhs[i]);
+    }
+    for (size_t i = 0; i < a.result.size(); ++i) Roots(a.result[i], b.result[i]);
+  }
 
   void Pair(const ir::Assert& a, const ir::Assert& b) {
     Roots(a.condition, b.condition);
@@ -363,7 +391,7 @@ class Prover {
   }
 
   void Pair(const ir::For& a, const ir::For& b) {
-    Require(a.kind == b.kind && a.thread_tag == b.thread_tag);
+    Require(a.kind == b.kind && a.thread_tag == b.thread_tag && a.is_launch == b.is_launch);
     Roots(a.min, b.min);
     Roots(a.extent, b.extent);
     Roots(a.step, b.step);

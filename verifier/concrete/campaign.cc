@@ -30,7 +30,7 @@ class Campaign {
   Campaign(const Subject& before, const Subject& after, const Survey& survey, const Survey& after_survey,
            const InputSpace& space, const Options& options)
       : options_(options),
-        runner_(before, after, space, options, survey.has_floats || after_survey.has_floats),
+        runner_(before, after, space, options, survey.needs_bounds || after_survey.needs_bounds),
         source_(space, survey, after_survey, options, options.aliasing && !before.entry.is_noalias()) {
     const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
     const bool has_slots = std::ranges::any_of(space.slots(), [](const Slot& slot) { return !slot.fixed; });
@@ -189,6 +189,8 @@ class Campaign {
                                  fault.is_raised_error ? "raises an error" : "is undefined", excluded_);
     verdict.witness = DescribeInput(runner_.space, trial);
     verdict.witness->before = runner_.before.SceneOf(fault.moment, fault.message);
+    verdict.witness->rival = runner_.before.RivalOf(fault);
+    verdict.witness->cell = fault.cell;
     return verdict;
   }
 

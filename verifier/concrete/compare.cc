@@ -44,6 +44,7 @@ class Comparison {
     }
     if (after_.fault) return differ(*after_.fault);
     if (before_.fault) return differ(*before_.fault, true);
+    if (after_.misaligned && !before_.misaligned) return differ(*after_.misaligned);
     if (!after_.eager_fault || before_.eager_fault) return {};
     Finding finding = differ(*after_.eager_fault);
     finding.message = "in the unused side of a Select, And or Or, which LLVM evaluates";

@@ -97,6 +97,10 @@ std::string_view Misdeed(FaultKind kind) {
       return "uses uninitialised memory";
     case FaultKind::kRace:
       return "has a race";
+    case FaultKind::kBarrier:
+      return "lets only some threads reach a point where they must meet";
+    case FaultKind::kMisaligned:
+      return "makes a misaligned access";
     case FaultKind::kOverflow:
       return "overflows";
     case FaultKind::kDivisionByZero:
@@ -126,6 +130,8 @@ Verdict Explain(PairRunner& runner, const Trial& trial, const Finding& finding) 
     verdict.reason = "drops an assertion";
   } else if (finding.fault) {
     witness.after = runner.after.SceneOf(finding.fault->moment, finding.fault->message);
+    witness.rival = runner.after.RivalOf(*finding.fault);
+    witness.cell = finding.fault->cell;
     witness.extent = finding.message.empty() ? "" : "That is " + finding.message + ".";
     verdict.reason = fmt::format("gives a program that {}", Misdeed(finding.kind));
   }

@@ -25,25 +25,30 @@ interpreter::RunOptions LimitsFor(const Options& options) {
 }
 
 PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs,
-                       const Options& options, bool has_floats)
+                       const Options& options, bool needs_bounds)
     : before(before_side),
       after(after_side),
       space(inputs),
       after_params_(ir::SignatureOf(after.entry).params),
-      before_interpreter_(before.module, before.entry),
-      after_interpreter_(after.module, after.entry),
-      mode_(options.floats),
       contract_(ContractOf(options.pass)),
-      has_floats_(has_floats),
+      threading_(ThreadingOf(before, after, contract_)),
+      before_interpreter_(before.module, before.entry, threading_.before.reading),
+      after_interpreter_(after.module, after.entry, threading_.after.reading),
+      mode_(options.floats),
+      needs_bounds_(needs_bounds),
       limits_(LimitsFor(options)) {
   RequireSameKinds(space.params(), after_params_);
 }
 
-std::optional<Outcome> PairRunner::Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain,
-                                       int64_t allowance, const interpreter::Trace* model) {
+std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interpreter::Domain& domain,
+                                       int64_t allowance, const Outcome* first) {
+  const bool of_after = first != nullptr;
   interpreter::RunOptions limits = limits_;
   limits.max_steps = std::min(allowance, limits_.max_steps);
-  limits.model = model;
+  limits.model = of_after ? &first->trace : nullptr;
+  limits.free_spaces = (of_after ? threading_.after : threading_.before).free_spaces;
+  if (threading_.keeps_freedom && !(of_after && first->raced)) limits.free_spaces = interpreter::kAllSpaces;
+  limits.tolerates_races = threading_.keeps_freedom && !of_after;
   try {
     Outcome outcome = (of_after ? after_interpreter_ : before_interpreter_).Run(inputs, domain, limits);
     steps_ += outcome.steps * (domain.planes() == 1 ? 1 : kBoundedCost);
@@ -59,11 +64,11 @@ std::optional<Outcome> PairRunner::Run(bool of_after, const interpreter::Inputs&
 
 std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                          Allowance allowance) {
-  std::optional<Outcome> first = Run(false, inputs, domain, allowance.before, nullptr);
+  std::optional<Outcome> first = Run(inputs, domain, allowance.before, nullptr);
   if (!first) return std::nullopt;
   if (first->fault && !first->fault->is_raised_error)
     return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
-  std::optional<Outcome> second = Run(true, inputs, domain, allowance.after, &first->trace);
+  std::optional<Outcome> second = Run(inputs, domain, allowance.after, &*first);
   return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
 }
 
@@ -76,7 +81,7 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   // Most pairs give the same bits. Only one that does not needs the bounds, which cost several times as much.
   interpreter::Domain concrete;
   std::optional<Finding> finding = Judge(inputs, concrete, allowance);
-  if (finding && has_floats_ && finding->status > Finding::Status::kExcluded) {
+  if (finding && needs_bounds_ && finding->status > Finding::Status::kExcluded) {
     interpreter::BoundedDomain bounded(mode_);
     finding = Judge(inputs, bounded, {});
   }

@@ -4,6 +4,7 @@
 #include "interpreter/interpreter.h"
 #include "verifier/concrete/compare.h"
 #include "verifier/concrete/input_space.h"
+#include "verifier/threading.h"
 
 namespace tircheck::verifier {
 
@@ -14,7 +15,7 @@ class PairRunner {
  public:
   /// Throws Unsupported.
   PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options,
-             bool has_floats);
+             bool needs_bounds);
 
   const Subject& before;
   const Subject& after;
@@ -42,15 +43,17 @@ class PairRunner {
 
  private:
   std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance);
-  std::optional<interpreter::Outcome> Run(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain,
-                                          int64_t allowance, const interpreter::Trace* model);
+  /// Runs `before`, or given its outcome, `after`.
+  std::optional<interpreter::Outcome> Run(const interpreter::Inputs& inputs, interpreter::Domain& domain,
+                                          int64_t allowance, const interpreter::Outcome* first);
 
   std::vector<ir::Param> after_params_;
+  Contract contract_;
+  PairThreading threading_;
   interpreter::Interpreter before_interpreter_;
   interpreter::Interpreter after_interpreter_;
   FloatMode mode_;
-  Contract contract_;
-  bool has_floats_;
+  bool needs_bounds_;
   interpreter::RunOptions limits_;
   int64_t steps_ = 0;
   int64_t last_steps_ = 0;

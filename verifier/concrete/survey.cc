@@ -8,6 +8,7 @@
 #include "interpreter/operation.h"
 #include "ir/equal.h"
 #include "ir/signature.h"
+#include "ir/threads.h"
 #include "ir/visitor.h"
 
 namespace tircheck::verifier {
@@ -24,14 +25,16 @@ constexpr int kDeepestInverted = 12;
 /// Follows inputs through variables and buffers, in program order.
 class Surveyor final : public ir::Visitor {
  public:
-  explicit Surveyor(const Subject& subject) {
+  explicit Surveyor(const Subject& subject) : module_(subject.module) {
     for (const ir::Param& param : ir::SignatureOf(subject.entry).params) {
       AddInput(param.var ? static_cast<const void*>(param.var.get()) : param.buffer.get());
-      survey_.has_floats |= (param.var ? param.var->type : param.buffer->dtype).is_float();
+      survey_.needs_bounds |= (param.var ? param.var->type : param.buffer->dtype).is_float();
     }
     for (const ir::Var& var : subject.free_vars) AddInput(var.get());
     for (const ir::Function* function : subject.functions) VisitStmt(function->body);
-    survey_.is_value_sensitive |= subject.functions.size() > 1;
+    // Values are followed into a kernel only until its launch is lowered.
+    for (const ir::Function* function : std::span(subject.functions).subspan(1))
+      survey_.is_value_sensitive |= !launched_.contains(function);
     for (const ir::Stmt& stmt : ir::EssentialStatements(subject.entry.body)) {
       const auto* evaluate = stmt->As<ir::Evaluate>();
       if (evaluate && ir::AsCall(evaluate->value, ir::Builtin::kAssume))
@@ -44,7 +47,7 @@ class Surveyor final : public ir::Visitor {
   Survey Take() { return std::move(survey_); }
 
   void VisitExpr(const ir::Expr& expr) override {
-    survey_.has_floats |= expr->type.is_float();
+    survey_.needs_bounds |= expr->type.is_float();
     if (const auto* real = expr->As<ir::FloatImmNode>(); real && std::isfinite(real->value))
       survey_.constants.insert(real->value);
     if (ir::AsInt(expr) && is_deciding_) survey_.constants.insert(*ValueOf(expr));
@@ -55,11 +58,15 @@ class Surveyor final : public ir::Visitor {
     if (call && call->builtin == ir::Builtin::kStructGet) return;
     survey_.has_effects |=
         call && (call->builtin == ir::Builtin::kCallExtern || call->builtin >= ir::Builtin::kCallPacked);
+    survey_.needs_bounds |= call && ir::AtomicOf(*call);
+    if (call && call->builtin == ir::Builtin::kCallKernel && module_.FindCallee(*call)) return Launch(*call);
+    if (call && call->builtin == ir::Builtin::kAllreduce) return Allreduce(*call);
     const bool widens = expr->kind == kCast && expr->type.bits >= expr->operands[0]->type.bits &&
                         (expr->type.is_float() || !expr->operands[0]->type.is_float());
     const bool is_fma = call && call->operands.size() == 4 && call->builtin == ir::Builtin::kCallLlvmPureIntrin;
     const bool is_plain = expr->kind <= kMul || expr->kind == kRamp || expr->kind == kBroadcast ||
-                          expr->kind == kShuffle || expr->kind == kLet || widens || is_fma;
+                          expr->kind == kShuffle || expr->kind == kLet || widens || is_fma ||
+                          (call && ir::IsShuffle(call->builtin));
     const bool outer = std::exchange(is_deciding_, is_deciding_ || !is_plain);
     Sources all = 0;
     Sources last = 0;
@@ -107,6 +114,9 @@ class Surveyor final : public ir::Visitor {
       if (const auto extent = ir::AsInt(loop->extent)) survey_.constants.insert(*extent);
     }
     if (const auto* block = stmt->As<ir::Block>()) Enter(*block);
+    const auto* attr = stmt->As<ir::Attr>();
+    for (size_t i = 0; attr && attr->reducer && i < attr->reducer->lhs.size(); ++i)
+      survey_.is_value_sensitive |= attr->reducer->result[i]->kind > kMul;
     Visitor::VisitStmt(stmt);
   }
 
@@ -192,8 +202,33 @@ class Surveyor final : public ir::Visitor {
   void Declare(const ir::DeclBuffer& decl) {
     const auto* ref = decl.data->As<ir::BufferRefNode>();
     if (!ref && decl.data->kind != kVar) return;
-    const void* root = roots_[decl.buffer.get()] = ref ? RootOf(ref->buffer.get()) : decl.data.get();
+    const void* root = roots_[decl.buffer.get()] =
+        RootOf(ref ? static_cast<const void*>(ref->buffer.get()) : decl.data.get());
     if (Uses& uses = survey_.uses[root]; uses.viewed_as.is_void()) uses.viewed_as = decl.buffer->dtype.element();
+  }
+
+  void Launch(const ir::CallNode& call) {
+    const ir::Function& kernel = *module_.FindCallee(call);
+    launched_.insert(&kernel);
+    for (size_t i = 1; i < call.operands.size(); ++i) {
+      const ir::Expr& argument = call.operands[i];
+      const Sources sources = SourcesOf(argument);
+      const void* param = i <= kernel.params.size() ? kernel.params[i - 1].var.get() : nullptr;
+      const auto* data = argument->As<ir::BufferRefNode>();
+      if (!param) Mark(sources, [](Uses& uses) { uses.bounds_loop = true; });
+      if (param) sources_[param] |= sources;
+      if (param && argument->type.is_handle())
+        roots_[param] = RootOf(data ? static_cast<const void*>(data->buffer.get()) : argument.get());
+    }
+  }
+
+  void Allreduce(const ir::CallNode& call) {
+    Sources all = 0;
+    for (const ir::Expr& argument : call.operands) all |= SourcesOf(argument);
+    const int64_t count = *ir::AsInt(call.operands[0]);
+    for (const ir::Expr& place : std::span(call.operands).subspan(count + 2, count)) {
+      if (const auto* node = place->As<ir::AccessNode>()) sources_[RootOf(node->access.buffer.get())] |= all;
+    }
   }
 
   void Enter(const ir::Block& block) {
@@ -208,7 +243,9 @@ class Surveyor final : public ir::Visitor {
     }
   }
 
+  const ir::Module& module_;
   Survey survey_;
+  std::set<const ir::Function*> launched_;
   std::vector<const void*> inputs_;
   std::unordered_map<const void*, Sources> sources_;
   std::unordered_map<const void*, const void*> roots_;

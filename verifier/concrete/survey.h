@@ -31,7 +31,8 @@ struct Survey {
   std::vector<ir::Expr> preconditions;
   /// Something other than sums and products is done to its inputs, so that particular values may matter.
   bool is_value_sensitive = false;
-  bool has_floats = false;
+  /// It has floats or atomics, so that a difference need not be a fault.
+  bool needs_bounds = false;
   /// It returns a value, can raise an error, or calls out of the module.
   bool has_effects = false;
 };

@@ -1,0 +1,92 @@
+// What is remembered of the accesses to one allocation, to find races between threads.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "interpreter/index.h"
+#include "interpreter/paged.h"
+#include "ir/threads.h"
+
+namespace tircheck::interpreter {
+
+/// One access, in 64 bits. Its time counts barriers and blocks, and starts at 1.
+struct Stamp {
+  static constexpr int kMaxThreads = 1 << 13;
+  static constexpr int kMaxSites = 1 << 14;
+
+  enum Flag : uint8_t {
+    kAtomic = 1,
+    /// Among the readers: it stored the value that the cell held already.
+    kSilentWrite = 2,
+    /// For the writer: an asynchronous store that has not been waited for.
+    kPending = 2,
+    /// For the writer: the cell was touched, while it held another value, since the last barrier or in this launch.
+    kUnstableInWindow = 4,
+    kUnstableInLaunch = 8,
+    /// For the writer: Shadow::echoes has an entry for the cell.
+    kEchoed = 16,
+  };
+
+  uint32_t time;
+  uint32_t thread : 13;
+  /// Names the statement.
+  uint32_t site : 14;
+  uint32_t flags : 5;
+};
+
+/// Where the lanes of one access lie.
+struct Touch {
+  /// In units of `1 << position_shift` bytes, and confined to the mask.
+  Index positions;
+  Index mask;
+  int position_shift;
+  /// Of one lane.
+  int bytes;
+  /// Each lane starts at a multiple of this many bytes, which is at most `bytes`.
+  int alignment;
+  int site;
+
+  Word first_byte() const { return positions.base << position_shift; }
+  Word end_byte() const { return (positions.greatest() << position_shift) + bytes; }
+};
+
+struct Shadow {
+  explicit Shadow(ir::Space memory) : space(memory) {}
+
+  /// The threads of the present block that have stored to a cell what it held already.
+  struct Echo {
+    uint32_t first_time = 0;
+    std::vector<uint64_t> threads = {};
+  };
+  struct Span {
+    Word first;
+    Word end;
+
+    bool Meets(const Touch& touch) const { return first < touch.end_byte() && touch.first_byte() < end; }
+    bool operator==(const Span&) const = default;
+  };
+
+  ir::Space space;
+  /// A unit is `1 << unit_shift` bytes: the narrowest access so far. Negative before the first.
+  int unit_shift = -1;
+  /// For each unit, the last store that changed it.
+  Paged<Stamp> writers;
+  /// For each unit, two readers that are as far apart as any: in warp, in block, in grid.
+  Paged<std::array<Stamp, 2>> readers;
+  std::unordered_map<int64_t, Echo> echoes;
+
+  // Most reads of shared memory meet no store before the next barrier. So they are only listed, and reach `readers`
+  // when a store comes near them.
+
+  std::vector<std::pair<Touch, uint32_t>> deferred;
+  /// What was stored since the barrier at time `window`.
+  std::vector<Span> stored;
+  uint32_t window = 0;
+  /// The destinations of the copies that are pending.
+  std::vector<Span> pending;
+
+  int64_t bytes() const { return writers.bytes() + readers.bytes(); }
+};
+
+}  // namespace tircheck::interpreter

@@ -1,0 +1,94 @@
+#include "verifier/threading.h"
+
+#include <algorithm>
+
+#include "ir/visitor.h"
+
+namespace tircheck::verifier {
+namespace {
+
+using interpreter::kAllSpaces;
+using interpreter::SetOf;
+using interpreter::SpaceSet;
+using ir::Space;
+
+struct Evidence {
+  explicit Evidence(const Subject& subject) {
+    for (const ir::Function* function : subject.functions) {
+      const ir::ThreadUse use = ir::ThreadUseOf(function->body);
+      if (!use.has_threads) continue;
+      has_threads = true;
+      has_collective |= use.has_collective;
+      device = ir::DeviceOf(*function);
+      for (const auto& [space, count] : use.barriers) {
+        barriers[space] += count;
+        all_barriers += count;
+      }
+      bool is_tirx = function->IntAttr("s_tir") == 0;
+      ir::ForEachStmt(function->body, [&](const ir::Stmt& stmt) { is_tirx &= !stmt->As<ir::Block>(); });
+      const bool is_lowered = use.has_launch || use.has_allreduce || use.has_bare_store || !use.barriers.empty();
+      stage = std::max(stage, function->is_kernel() || is_tirx ? Stage::kFinished
+                              : is_lowered                     ? Stage::kLowering
+                                                               : Stage::kSchedule);
+    }
+  }
+
+  /// The name of a pass overrules what is only a guess.
+  Stage StageUnder(std::optional<Stage> named) const {
+    return stage == Stage::kFinished ? stage : named.value_or(stage);
+  }
+
+  bool has_threads = false;
+  bool has_collective = false;
+  ir::Device device;
+  Stage stage = Stage::kSchedule;
+  std::map<Space, int> barriers;
+  int all_barriers = 0;
+};
+
+Threading At(Stage stage) {
+  return {stage == Stage::kSchedule ? interpreter::Reading::kSchedule : interpreter::Reading::kThreads,
+          stage == Stage::kFinished ? kAllSpaces : SpaceSet{0}};
+}
+
+/// TVM runs ThreadSync for `shared`, `shared.dyn` and `warp` in turn. The pair may end after any of them, so it
+/// answers only for the turns up to the last that added a barrier. If none did, it stands for all three.
+SpaceSet SpacesSynchronized(Evidence before, Evidence after) {
+  SpaceSet so_far = SetOf(Space::kGlobal);
+  SpaceSet owed = kAllSpaces;
+  for (const Space space : {Space::kShared, Space::kSharedDyn, Space::kWarp}) {
+    so_far |= SetOf(space);
+    if (after.barriers[space] > before.barriers[space]) owed = so_far;
+  }
+  return owed;
+}
+
+}  // namespace
+
+Threading ThreadingOf(const Subject& subject, bool race_free) {
+  return At(race_free ? Stage::kFinished : Evidence(subject).stage);
+}
+
+PairThreading ThreadingOf(const Subject& before, const Subject& after, const Contract& contract) {
+  const Evidence a(before);
+  const Evidence b(after);
+  const bool drops_barriers = b.all_barriers < a.all_barriers;
+  Stage first = a.StageUnder(contract.stage);
+  if (drops_barriers) first = std::max(first, Stage::kLowering);
+  // No pass takes a program back to an earlier stage.
+  const Stage second = std::max(b.StageUnder(contract.stage), a.has_threads ? first : Stage::kSchedule);
+  PairThreading pair{At(first), At(second)};
+  pair.keeps_freedom = first == Stage::kLowering && second == Stage::kLowering && a.all_barriers > 0 &&
+                       (drops_barriers || !contract.leaves_barriers_to_sync);
+  if (contract.synchronizes) {
+    pair.before.free_spaces = SetOf(Space::kGlobal);
+    pair.after.free_spaces = SpacesSynchronized(a, b);
+    pair.keeps_freedom = false;
+  }
+  pair.is_alike = !b.has_threads ||
+                  (first == second && !contract.synchronizes && (a.device.aligns_vectors || !b.device.aligns_vectors) &&
+                   (a.device.warp_size == b.device.warp_size || !b.has_collective));
+  return pair;
+}
+
+}  // namespace tircheck::verifier

@@ -1,0 +1,30 @@
+// Decides how the GPU threads of each side of a pair are read.
+#pragma once
+
+#include "interpreter/interpreter.h"
+#include "verifier/contract.h"
+#include "verifier/subject.h"
+
+namespace tircheck::verifier {
+
+struct Threading {
+  interpreter::Reading reading = interpreter::Reading::kThreads;
+  /// Where a race between the threads of a block is a fault.
+  interpreter::SpaceSet free_spaces = 0;
+};
+
+/// By the program's own text, or as `race_free` demands.
+Threading ThreadingOf(const Subject& subject, bool race_free);
+
+struct PairThreading {
+  Threading before;
+  Threading after;
+  /// `after` must run free of races on the inputs on which `before` does.
+  bool keeps_freedom = false;
+  /// Whether the same text would mean the same on both sides, and owe no more.
+  bool is_alike = true;
+};
+
+PairThreading ThreadingOf(const Subject& before, const Subject& after, const Contract& contract);
+
+}  // namespace tircheck::verifier
