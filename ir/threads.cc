@@ -147,7 +147,7 @@ Device DeviceOf(const Function& function) {
   const Annotation* warp = Find(target->items, "thread_warp_size");
   const int64_t size = warp && warp->value ? AsInt(warp->value).value_or(0) : kind == "rocm" ? 64 : 0;
   // A size of 1 says only that TVM knows of no warps there.
-  return {size > 1 && size <= 64 ? static_cast<int>(size) : 32, kind.starts_with("cuda") || kind == "metal"};
+  return {size > 1 && size <= 64 ? static_cast<int>(size) : 32, kind.starts_with("cuda") || kind == "metal", kind.starts_with("cuda") || kind == "nvptx"};
 }
 
 }  // namespace tircheck::ir

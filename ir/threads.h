@@ -68,6 +68,8 @@ struct Device {
   int warp_size = 32;
   /// Whether its vector accesses go through pointers to vectors, as CUDA's do and OpenCL's do not.
   bool aligns_vectors = true;
+  /// Whether it reads the mask of a shuffle. For the others TVM passes any value.
+  bool has_masks = true;
 };
 
 /// CUDA, if the function names no target.

@@ -87,7 +87,7 @@ PairThreading ThreadingOf(const Subject& before, const Subject& after, const Con
   }
   pair.is_alike = !b.has_threads ||
                   (first == second && !contract.synchronizes && (a.device.aligns_vectors || !b.device.aligns_vectors) &&
-                   (a.device.warp_size == b.device.warp_size || !b.has_collective));
+                   (!b.has_collective || (a.device.warp_size == b.device.warp_size && (a.device.has_masks || !b.device.has_masks))));
   return pair;
 }
 

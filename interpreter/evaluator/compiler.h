@@ -94,7 +94,8 @@ struct ThreadContext {
   std::optional<Reading> reading = {};
   /// Null where threads are not lanes.
   Kernel* kernel = nullptr;
-  bool is_virtual = false;
+  /// The enclosing loops over virtual threads.
+  std::vector<const ir::For*> virtual_loops = {};
   /// No loop stands between here and a bound one.
   bool is_innermost = false;
   const ir::Reducer* reducer = nullptr;

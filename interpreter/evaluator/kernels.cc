@@ -186,13 +186,26 @@ StmtNode* Compiler::CompileBound(const ir::StmtNode& stmt, const ir::For& loop) 
   const ThreadContext outer = threads_;
   const ir::Stmt whole(ir::Stmt(), &stmt);
   const auto axis = ir::AxisOf(loop.thread_tag);
+  // UnifyThreadBinding makes one of these too.
+  const auto same = std::ranges::find(outer.virtual_loops, loop.thread_tag, &ir::For::thread_tag);
+  if (same != outer.virtual_loops.end() && loop.thread_tag.starts_with("vthread.") && !loop.is_launch &&
+      threads_.reading.value_or(program_.reading) == Reading::kThreads) {
+    if (!ir::AsInt(loop.extent) || ir::AsInt(loop.extent) != ir::AsInt((*same)->extent) || ir::AsInt(loop.min) != 0 || loop.step)
+      throw Unsupported("nested loops over " + loop.thread_tag + " whose ranges differ");
+    const Scope scope(bindings_);
+    bindings_.Define(loop.var.get(), *bindings_.Find((*same)->var.get()));
+    threads_.is_innermost = true;
+    StmtNode* body = CompileBody(loop.body);
+    threads_ = outer;
+    return body;
+  }
   if (axis && !threads_.reading) threads_.reading = ReadingOf(program_.reading, whole);
   const bool is_axis = IsAxis(loop);
   if (axis && threads_.reading == Reading::kSchedule &&
       (is_axis || (threads_.kernel && !threads_.kernel->extents[*axis].empty())) && IsUnloweredReduction(loop)) {
     throw Unsupported("a reduction over " + loop.thread_tag + " that is not lowered, among threads that meet");
   }
-  threads_.is_virtual |= !axis;
+  if (!axis) threads_.virtual_loops.push_back(&loop);
   threads_.is_innermost = true;
   const auto as_axis = [&] { return CompileAxis(loop, *axis); };
   // Virtual threads run one after another, which is wrong for those that talk across a barrier.
@@ -282,7 +295,7 @@ std::function<Word(Machine&, __int128)> Compiler::ScratchMaker(const Site& site)
   const Space space = kernel ? SpaceInKernel(buffer) : Space::kGlobal;
   if (kernel && space != Space::kLocal) RequireOrder();
   // InjectVirtualThread gives each virtual thread memory of its own.
-  const void* key = threads_.is_virtual ? nullptr : &site;
+  const void* key = threads_.virtual_loops.empty() ? &site : nullptr;
   return [&buffer, kernel, space, key](Machine& machine, __int128 bytes) {
     if (space == Space::kSharedDyn && machine.launch.dynamic_bytes) bytes = *machine.launch.dynamic_bytes;
     const Word pointer = NewScratch(machine, Allocation::Kind::kBuffer, buffer.name, buffer.dtype.element(), bytes,

@@ -110,7 +110,7 @@ StmtNode* LoadMatrices(Compiler& c, const ir::CallNode& call) {
   const Expr registers = c.Advance(in[3], in[4]);
   const Type type = ir::PointeeOf(registers).type.element();
   const int size = type.element_bytes();
-  const bool gathers = transposes && (call.type.is_void() ? type : call.type).bits == 8;
+  const bool gathers = transposes && call.type.bits == 8;
   if (gathers && given == 4 && size == 1) return GatherBytes(c, in, registers, type);
   if ((given != 1 && given != 2 && given != 4) || size > 4 || (transposes && size != 2) || gathers ||
       Text(in[2]) != ".b16")

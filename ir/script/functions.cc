@@ -171,6 +171,9 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
     for (Expr& argument : arguments)
       argument = Convert(type.is_float() ? type : Type::Float(32).WithLanes(type.lanes), argument);
   }
+  // TVM prints no type for ldmatrix, though it reads one.
+  if (builtin == Builtin::kLdmatrix && result.is_none() && arguments.size() > 3)
+    result = Value::Of(PointeeOf(arguments[3]).type);
   const Value type = result.is_none() ? Value::Of(ResultType(info, arguments)) : result.ToType();
   return Call(type.type, builtin, std::move(arguments), type.pointee);
 }
@@ -187,7 +190,7 @@ Expr MakeKernelCall(Args args) {
   for (const Value& value : args.positional) arguments.push_back(value.ToArgument());
   const Value& type = args.Keyword("ret_ty");
   return CallKernel(type.is_none() ? Type::Int(32) : type.ToType().type,
-                    Join(args.Required(arguments.size(), "launch_params").ToItems(), ",",
+                    Join(args.Required(args.positional.size(), "launch_params").ToItems(), ",",
                          [](const Value& tag) { return tag.ToText(); }),
                     std::move(arguments));
 }

@@ -29,11 +29,11 @@ class Tircheck:
         assert len(records) == len(pairs)
         return records
 
-    def run(self, program, arrays, folder):
+    def run(self, program, arrays, folder, *options):
         import numpy as np
 
         np.savez(folder / "in.npz", **arrays)
-        result = self("run", program, "--inputs", folder / "in.npz", "--outputs", folder / "out.npz")
+        result = self("run", program, "--inputs", folder / "in.npz", "--outputs", folder / "out.npz", *options)
         assert result.returncode == 0, result.stdout + result.stderr
         with np.load(folder / "out.npz") as saved:
             return {name: saved[name].view(arrays[name].dtype) for name in saved}
@@ -49,12 +49,21 @@ def root():
     return ROOT
 
 
-@pytest.fixture(scope="session")
-def corpus(tmp_path_factory):
-    """The folder into which TVM has recorded the CPU workloads, and their pairs."""
+def recorded(prefix, tmp_path_factory):
+    """The folder into which TVM has recorded some workloads, and their pairs."""
     import record
     from workloads import WORKLOADS
 
     out = tmp_path_factory.mktemp("corpus")
-    names = [name for name in WORKLOADS if name.startswith("cpu_")]
+    names = [name for name in WORKLOADS if name.startswith(prefix)]
     return out, [pair for name in names for pair in record.record(name, WORKLOADS[name](), out)]
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return recorded("cpu_", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def gpu_corpus(tmp_path_factory):
+    return recorded("gpu_", tmp_path_factory)
