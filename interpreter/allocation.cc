@@ -12,6 +12,7 @@ constexpr int64_t kUnboundedCells = int64_t{1} << 38;
 /// A block this small is filled at once, as is one of which an eighth has been touched. That spares later accesses the
 /// test.
 constexpr int64_t kSmallCells = 8192;
+constexpr size_t kTranslations = 256;
 constexpr int64_t kMaxResidentCells = int64_t{1} << 28;
 
 /// Copies between a packed array and the cells at `offsets`, in runs of consecutive cells.
@@ -169,13 +170,27 @@ const Index& Allocation::Locate(const Index& cells) {
     }
     return cells;
   }
+  translated_.resize(kTranslations);
+  auto& [key, translation] = translated_[KeyOf(cells) % kTranslations];
+  if (key == KeyOf(cells)) return translation;
   std::vector<Word> positions(cells.size());
   cells.CopyTo(positions.data(), cells.size());
   for (int64_t page = -1, start = 0; Word & position : positions) {
     if (position >> kPageShift != page) start = Touch(page = position >> kPageShift);
     position = start + (position & (kPageCells - 1));
   }
-  return translated_ = FromWords(positions.data(), cells.size());
+  key = KeyOf(cells);
+  return translation = FromWords(positions.data(), cells.size());
+}
+
+bool Allocation::MayHavePoison(const Index& cells, const Data& values) {
+  if (!may_hold_poison_ || std::ranges::find(clean_, KeyOf(cells)) != clean_.end()) return false;
+  // A tile that has been filled is soon known to be clean, and one that never is costs at most half as much again.
+  if ((searched_ += values.size()) >= 2 * total_cells_ && is_full_) {
+    searched_ = 0;
+    may_hold_poison_ = HoldsPoison(words_[0].get(), static_cast<int>(total_cells_));
+  }
+  return may_hold_poison_ && HoldsPoison(values.plane(), values.size());
 }
 
 void Allocation::Gather(const Index& cells, Data& values) {
@@ -188,8 +203,7 @@ void Allocation::Gather(const Index& cells, Data& values) {
       values.plane(k)[0] = words_[k][at.base];
     }
   }
-  values.may_be_poison = may_hold_poison_ && std::ranges::find(clean_, KeyOf(cells)) == clean_.end() &&
-                         HoldsPoison(values.plane(), values.size());
+  values.may_be_poison = MayHavePoison(cells, values);
 }
 
 void Allocation::Store(const Index& cells, const Index& mask, Data& values) {

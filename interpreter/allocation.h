@@ -93,6 +93,7 @@ class Allocation {
   void Reserve(int64_t capacity);
   void FillAll();
   const Index& Locate(const Index& cells);
+  bool MayHavePoison(const Index& cells, const Data& values);
   void Gather(const Index& cells, Data& values);
 
   const Storage* storage_ = nullptr;
@@ -113,7 +114,10 @@ class Allocation {
   std::array<uint64_t, 4> clean_ = {};
   std::vector<uint8_t> is_filled_;
   std::unordered_map<int64_t, int64_t> page_table_;
-  Index translated_;
+  /// Where the page table put some recent footprints, by their hashes.
+  std::vector<std::pair<uint64_t, Index>> translated_;
+  /// How many loaded cells have been searched for poison since the whole block was.
+  int64_t searched_ = 0;
 };
 
 }  // namespace tircheck::interpreter

@@ -33,6 +33,7 @@ std::unique_ptr<Allocation> Memory::Take(Word pointer) {
 
 void Memory::Replace(Word pointer, std::unique_ptr<Allocation> allocation) {
   allocation->serial = Find(pointer)->serial;
+  allocation->watchers = Find(pointer)->watchers;
   table_[static_cast<uint64_t>(pointer) >> kOffsetBits] = std::move(allocation);
 }
 

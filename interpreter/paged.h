@@ -22,6 +22,25 @@ class Paged {
     return recent.items[position & (kPageItems - 1)];
   }
 
+  /// Quicker for a walk in which neighbours mostly share a page.
+  class Cursor {
+   public:
+    explicit Cursor(Paged& paged) : paged_(paged) {}
+
+    Item& operator[](int64_t position) {
+      if (position >> kPageShift != number_) {
+        number_ = position >> kPageShift;
+        items_ = &paged_[number_ << kPageShift];
+      }
+      return items_[position & (kPageItems - 1)];
+    }
+
+   private:
+    Paged& paged_;
+    int64_t number_ = -1;
+    Item* items_ = nullptr;
+  };
+
   int64_t bytes() const { return static_cast<int64_t>(pages_.size() * sizeof(Page)); }
 
   /// Calls `visit` with the position and the item, for all of each page that was touched.

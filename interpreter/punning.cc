@@ -1,10 +1,21 @@
 #include "interpreter/punning.h"
 
+#include <cstring>
 #include <set>
 
 #include "interpreter/fault.h"
 
 namespace tircheck::interpreter {
+namespace {
+
+Index CellsOf(const Index& bytes, ir::Type type) {
+  static const Operation kDivide = Operation::Binary(ir::ExprKind::kFloorDiv, ir::Type::Int(64));
+  Index cells;
+  ApplyToLanes(kDivide, bytes, {type.element_bytes()}, cells);
+  return cells;
+}
+
+}  // namespace
 
 Punning::Punning(Allocation& allocation) : layers_{{allocation.type(), 0, &allocation}} {}
 
@@ -60,6 +71,43 @@ bool Punning::Store(int64_t byte, ir::Type type, const Cell& value) {
   layer.cells->Set(byte >> layer.shift(), value);
   layers_[0].cells->was_written = true;
   return changes;
+}
+
+template <typename Visit>
+void Punning::ForEachHolder(const Index& bytes, int lanes, uint8_t layer, Visit visit) {
+  lanes_.resize(lanes);
+  bytes.CopyTo(lanes_.data(), lanes);
+  const auto walk = [&]<typename Group>(Group /*type*/) {
+    const auto whole = static_cast<Group>(layer * 0x0101'0101'0101'0101U);
+    Paged<uint8_t>::Cursor holders(holders_);
+    for (int lane = 0; lane < lanes; ++lane) {
+      uint8_t* first = &holders[lanes_[lane]];
+      Group group = 0;
+      std::memcpy(&group, first, sizeof(group));
+      if (group != whole && visit(lane)) std::memcpy(first, &whole, sizeof(whole));
+    }
+  };
+  const int shift = layers_[layer].shift();
+  shift == 0 ? walk(uint8_t{}) : shift == 1 ? walk(uint16_t{}) : shift == 2 ? walk(uint32_t{}) : walk(uint64_t{});
+}
+
+void Punning::Load(Domain& domain, const Index& bytes, ir::Type type, Data& values) {
+  const uint8_t layer = LayerFor(0, type);
+  layers_[layer].cells->Load(CellsOf(bytes, type), values);
+  ForEachHolder(bytes, values.size(), layer, [&](int lane) {
+    values.Set(lane, Assemble(domain, lanes_[lane], type));
+    return false;
+  });
+}
+
+void Punning::Store(const Index& bytes, const Index& mask, ir::Type type, Data& values, std::vector<uint8_t>& changes) {
+  const uint8_t layer = LayerFor(0, type);
+  layers_[layer].cells->Store(CellsOf(bytes, type), mask, values, changes);
+  layers_[0].cells->was_written = true;
+  ForEachHolder(bytes, values.size(), layer, [&](int lane) {
+    changes[lane] = 1;
+    return mask.At(lane, values.size()) != 0;
+  });
 }
 
 void Punning::Flush(Domain& domain) {

@@ -18,6 +18,9 @@ class Punning {
   Cell Load(Domain& domain, int64_t byte, ir::Type type);
   /// Returns whether the bytes held anything but this very value.
   bool Store(int64_t byte, ir::Type type, const Cell& value);
+  /// The same for many lanes, each of which starts at a multiple of the type's size. As Allocation's.
+  void Load(Domain& domain, const Index& bytes, ir::Type type, Data& values);
+  void Store(const Index& bytes, const Index& mask, ir::Type type, Data& values, std::vector<uint8_t>& changes);
   /// Writes what was stored back into the allocation's own cells.
   void Flush(Domain& domain);
 
@@ -32,12 +35,16 @@ class Punning {
   };
 
   uint8_t LayerFor(int64_t byte, ir::Type type);
+  /// Calls `visit` with each lane whose bytes `layer` does not all hold. It returns whether the layer takes them.
+  template <typename Visit>
+  void ForEachHolder(const Index& bytes, int lanes, uint8_t layer, Visit visit);
   Cell Assemble(Domain& domain, int64_t byte, ir::Type type);
 
   /// The first is the allocation itself.
   std::vector<Layer> layers_;
   std::vector<std::unique_ptr<Allocation>> owned_;
   Paged<uint8_t> holders_;
+  std::vector<Word> lanes_;
   Data part_;
   Data whole_;
   Data constant_;

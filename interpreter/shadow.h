@@ -76,12 +76,19 @@ struct Shadow {
   Paged<std::array<Stamp, 2>> readers;
   std::unordered_map<int64_t, Echo> echoes;
 
-  // Most reads of shared memory meet no store before the next barrier. So they are only listed, and reach `readers`
-  // when a store comes near them.
+  // Most accesses to a block's own memory meet no conflicting one before the next barrier. So they are only listed,
+  // and reach `writers` and `readers` when such an access comes near them.
 
-  std::vector<std::pair<Touch, uint32_t>> deferred;
-  /// What was stored since the barrier at time `window`.
+  struct Deferred {
+    Touch touch;
+    uint32_t time;
+    /// Empty for a load.
+    std::vector<uint8_t> changes = {};
+  };
+  std::vector<Deferred> deferred;
+  /// What was stored since the barrier at time `window`, and what was loaded and is not deferred.
   std::vector<Span> stored;
+  std::vector<Span> loaded;
   uint32_t window = 0;
   /// The destinations of the copies that are pending.
   std::vector<Span> pending;

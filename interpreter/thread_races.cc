@@ -12,6 +12,17 @@ constexpr size_t kMostSpans = 16;
 
 int Log2(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
 
+void Note(std::vector<Shadow::Span>& spans, const Touch& touch) {
+  const Shadow::Span span{touch.first_byte(), touch.end_byte()};
+  if (spans.size() < kMostSpans) return spans.push_back(span);
+  spans.back() = {std::min(spans.back().first, span.first), std::max(spans.back().end, span.end)};
+}
+
+bool IsNear(const std::vector<Shadow::Span>& spans, const Touch& touch) {
+  return spans.size() > 4 * kMostSpans ||
+         std::ranges::any_of(spans, [&](const Shadow::Span& span) { return span.Meets(touch); });
+}
+
 /// Splits each unit into `1 << shift`.
 template <typename Item>
 void Split(Paged<Item>& items, int shift) {
@@ -30,6 +41,8 @@ class ThreadRaces::Rules {
   Rules(const ThreadRaces& races, Shadow& shadow, int site, uint32_t time, Manner manner)
       : races_(races),
         shadow_(shadow),
+        writers_(shadow.writers),
+        readers_(shadow.readers),
         manner_(manner),
         is_free_(races.IsFree(shadow.space)),
         start_(shadow.space == ir::Space::kGlobal ? races.launch_time_ : races.block_time_),
@@ -38,11 +51,11 @@ class ThreadRaces::Rules {
         warp_shift_(races.warp_shift_),
         me_{time, 0, static_cast<uint32_t>(site), manner.is_atomic ? uint32_t{Stamp::kAtomic} : 0} {}
 
-  const Stamp* Read(int64_t unit, int thread) {
-    const Stamp& writer = shadow_.writers[unit];
+  [[gnu::always_inline]] const Stamp* Read(int64_t unit, int thread) {
+    const Stamp& writer = writers_[unit];
     if (IsPending(writer, thread) || (!IsOrdered(writer, thread) && !IsEchoed(unit, writer, thread)))
       return rival_is_writer_ = true, &writer;
-    std::array<Stamp, 2>& readers = shadow_.readers[unit];
+    std::array<Stamp, 2>& readers = readers_[unit];
     for (const Stamp& reader : readers) {
       if ((reader.flags & Stamp::kAtomic) != 0 && !IsOrdered(reader, thread)) return &reader;
     }
@@ -50,15 +63,15 @@ class ThreadRaces::Rules {
     return nullptr;
   }
 
-  const Stamp* Write(int64_t unit, int thread, bool changes) {
-    Stamp& writer = shadow_.writers[unit];
+  [[gnu::always_inline]] const Stamp* Write(int64_t unit, int thread, bool changes) {
+    Stamp& writer = writers_[unit];
     const bool is_ordered = IsOrdered(writer, thread) && !IsPending(writer, thread);
     if (!changes && !manner_.is_atomic) return WriteSilently(unit, thread, writer, is_ordered);
     if (!is_ordered && !AreAtomic(writer)) return rival_is_writer_ = true, &writer;
     uint32_t latest = writer.time;
     // Memory that is only ever stored to needs no readers.
     if (manner_.is_atomic || shadow_.readers.bytes() > 0) {
-      std::array<Stamp, 2>& readers = shadow_.readers[unit];
+      std::array<Stamp, 2>& readers = readers_[unit];
       for (const Stamp& reader : readers) {
         if (!IsOrdered(reader, thread) && !AreAtomic(reader)) return &reader;
         latest = std::max(latest, reader.time);
@@ -141,12 +154,14 @@ class ThreadRaces::Rules {
       echo.threads[thread / 64] |= uint64_t{1} << thread % 64;
       writer.flags |= Stamp::kEchoed;
     }
-    Remember(shadow_.readers[unit], thread, Stamp::kSilentWrite);
+    Remember(readers_[unit], thread, Stamp::kSilentWrite);
     return nullptr;
   }
 
   const ThreadRaces& races_;
   Shadow& shadow_;
+  decltype(Shadow::writers)::Cursor writers_;
+  decltype(Shadow::readers)::Cursor readers_;
   Manner manner_;
   bool is_free_;
   /// Nothing before this time can race: the start of the launch, or for a block's own memory that of the block.
@@ -194,7 +209,7 @@ void ThreadRaces::Barrier() {
 
 void ThreadRaces::WarpBarrier(const Index& running) {
   if (free_ == 0) return;
-  for (const std::shared_ptr<Shadow>& shadow : deferring_) Flush(*shadow, nullptr);
+  for (const std::shared_ptr<Shadow>& shadow : deferring_) Flush(*shadow, nullptr, true);
   deferring_.clear();
   Tick();
   for (int thread = 0; thread < threads_; ++thread) {
@@ -240,6 +255,7 @@ std::optional<ThreadRaces::Clash> ThreadRaces::ForEachUnit(const Shadow& shadow,
 void ThreadRaces::Prepare(Shadow& shadow, const Touch& touch) {
   if (std::exchange(shadow.window, barrier_time_) != barrier_time_) {
     shadow.stored.clear();
+    shadow.loaded.clear();
     // Entries of earlier blocks are only in the way.
     if (barrier_time_ == block_time_ && !shadow.echoes.empty()) shadow.echoes.clear();
   }
@@ -254,69 +270,84 @@ void ThreadRaces::Prepare(Shadow& shadow, const Touch& touch) {
   if (finer > 0 || shadow.unit_shift < 0) shadow.unit_shift = Log2(touch.alignment);
 }
 
-void ThreadRaces::NoteStored(Shadow& shadow, const Touch& touch) {
-  const Shadow::Span span{touch.first_byte(), touch.end_byte()};
-  if (shadow.stored.size() < kMostSpans) return shadow.stored.push_back(span);
-  Shadow::Span& last = shadow.stored.back();
-  last = {std::min(last.first, span.first), std::max(last.end, span.end)};
+bool ThreadRaces::IsDisjoint(const Touch& touch, int width) {
+  if (touch.positions.size() < std::max(width, threads_) || touch.alignment != touch.bytes) return false;
+  if (disjoint_.size() > kMostDeferred) disjoint_.clear();
+  const auto [entry, is_new] = disjoint_.try_emplace(Mix(touch.positions.pattern.id(), touch.mask.pattern.id()));
+  if (!is_new) return entry->second;
+  std::vector<Word> cells;
+  for (int lane = 0, lanes = touch.positions.size(); lane < lanes; ++lane) {
+    if (touch.mask.At(lane, lanes) != 0) cells.push_back(touch.positions.At(lane, lanes));
+  }
+  std::ranges::sort(cells);
+  return entry->second = std::ranges::adjacent_find(cells) == cells.end();
 }
 
-void ThreadRaces::Flush(Shadow& shadow, const Touch* store) {
-  std::erase_if(shadow.deferred, [&](const auto& entry) {
-    const auto& [touch, time] = entry;
-    if (store && !Shadow::Span{touch.first_byte(), touch.end_byte()}.Meets(*store)) return false;
-    const Rules rules(*this, shadow, touch.site, time, {});
-    ForEachUnit(shadow, touch, threads_, [&](int64_t unit, int thread, int /*lane*/) {
-      rules.Remember(shadow.readers[unit], thread, 0);
-      return std::optional<Clash>();
-    });
+void ThreadRaces::Defer(const std::shared_ptr<Shadow>& shadow, Shadow::Deferred access) {
+  if (shadow->deferred.size() == kMostDeferred) Flush(*shadow, nullptr, true);
+  if (std::ranges::find(deferring_, shadow) == deferring_.end()) deferring_.push_back(shadow);
+  shadow->deferred.push_back(std::move(access));
+}
+
+void ThreadRaces::Flush(Shadow& shadow, const Touch* touch, bool is_store) {
+  std::erase_if(shadow.deferred, [&](const Shadow::Deferred& access) {
+    const Shadow::Span span{access.touch.first_byte(), access.touch.end_byte()};
+    if ((!is_store && access.changes.empty()) || (touch && !span.Meets(*touch))) return false;
+    Record(shadow, access.touch, access.changes, access.time, {});
     return true;
   });
 }
 
-std::optional<ThreadRaces::Clash> ThreadRaces::Read(const std::shared_ptr<Shadow>& owner, const Touch& touch,
-                                                    Manner manner) {
-  Shadow& shadow = *owner;
-  Prepare(shadow, touch);
-  const bool is_free = IsFree(shadow.space);
-  const auto is_near = [&](const std::vector<Shadow::Span>& spans) {
-    return spans.size() > 4 * kMostSpans ||
-           std::ranges::any_of(spans, [&](const Shadow::Span& span) { return span.Meets(touch); });
-  };
-  if (shadow.space != ir::Space::kGlobal && !is_near(shadow.pending) && !(is_free && is_near(shadow.stored))) {
-    if (!is_free) return std::nullopt;
-    if (shadow.deferred.size() == kMostDeferred) Flush(shadow, nullptr);
-    if (std::ranges::find(deferring_, owner) == deferring_.end()) deferring_.push_back(owner);
-    shadow.deferred.emplace_back(touch, now_);
-    return std::nullopt;
-  }
-  Rules rules(*this, shadow, touch.site, now_, manner);
-  return ForEachUnit(shadow, touch, is_free ? threads_ : 1, [&](int64_t unit, int thread, int /*lane*/) {
-    const Stamp* rival = rules.Read(unit, thread);
-    return rival ? std::optional(rules.Describe(*rival, thread)) : std::nullopt;
-  });
-}
-
-std::optional<ThreadRaces::Clash> ThreadRaces::Write(Shadow& shadow, const Touch& touch,
-                                                     const std::vector<uint8_t>& changes, Manner manner) {
-  Prepare(shadow, touch);
-  Flush(shadow, &touch);
-  NoteStored(shadow, touch);
-  Rules rules(*this, shadow, touch.site, now_, manner);
+std::optional<ThreadRaces::Clash> ThreadRaces::Record(Shadow& shadow, const Touch& touch,
+                                                      const std::vector<uint8_t>& changes, uint32_t time, Manner manner) {
+  Rules rules(*this, shadow, touch.site, time, manner);
   const auto given = static_cast<int>(changes.size());
   const int width = std::max(given, IsFree(shadow.space) ? threads_ : 1);
+  const auto clash = [&](const Stamp* rival, int thread) {
+    return rival ? std::optional(rules.Describe(*rival, thread)) : std::nullopt;
+  };
+  if (changes.empty()) {
+    Note(shadow.loaded, touch);
+    return ForEachUnit(shadow, touch, width,
+                       [&](int64_t unit, int thread, int /*lane*/) { return clash(rules.Read(unit, thread), thread); });
+  }
   // Of the threads that share an entry, the first makes the change and the rest repeat it.
   const int repeats = width / given;
   return ForEachUnit(shadow, touch, width, [&](int64_t unit, int thread, int lane) {
     const bool changed = repeats == 1 ? changes[lane] != 0 : lane % repeats == 0 && changes[lane / repeats] != 0;
-    const Stamp* rival = rules.Write(unit, thread, changed);
-    return rival ? std::optional(rules.Describe(*rival, thread)) : std::nullopt;
+    return clash(rules.Write(unit, thread, changed), thread);
   });
+}
+
+std::optional<ThreadRaces::Clash> ThreadRaces::Read(const std::shared_ptr<Shadow>& shadow, const Touch& touch,
+                                                    Manner manner) {
+  Prepare(*shadow, touch);
+  const bool is_free = IsFree(shadow->space);
+  if (shadow->space != ir::Space::kGlobal && !IsNear(shadow->pending, touch) &&
+      !(is_free && IsNear(shadow->stored, touch))) {
+    if (is_free) Defer(shadow, {touch, now_});
+    return std::nullopt;
+  }
+  Flush(*shadow, &touch, false);
+  return Record(*shadow, touch, {}, now_, manner);
+}
+
+std::optional<ThreadRaces::Clash> ThreadRaces::Write(const std::shared_ptr<Shadow>& shadow, const Touch& touch,
+                                                     const std::vector<uint8_t>& changes, Manner manner) {
+  Prepare(*shadow, touch);
+  Flush(*shadow, &touch, true);
+  const bool is_alone = shadow->space != ir::Space::kGlobal && !manner.is_atomic && !manner.is_async &&
+                        !IsNear(shadow->stored, touch) && !IsNear(shadow->loaded, touch) &&
+                        !IsNear(shadow->pending, touch) && IsDisjoint(touch, static_cast<int>(changes.size()));
+  Note(shadow->stored, touch);
+  if (!is_alone) return Record(*shadow, touch, changes, now_, manner);
+  Defer(shadow, {touch, now_, changes});
+  return std::nullopt;
 }
 
 void ThreadRaces::Complete(Shadow& shadow, const Touch& touch, uint32_t time) {
   Prepare(shadow, touch);
-  NoteStored(shadow, touch);
+  Note(shadow.stored, touch);
   ForEachUnit(shadow, touch, threads_, [&](int64_t unit, int thread, int /*lane*/) {
     Stamp& writer = shadow.writers[unit];
     if ((writer.flags & Stamp::kPending) != 0 && writer.thread == thread && writer.time <= time) {

@@ -58,7 +58,7 @@ class ThreadRaces {
 
   std::optional<Clash> Read(const std::shared_ptr<Shadow>& shadow, const Touch& touch, Manner manner);
   /// `changes` has an entry for each of an equal run of lanes.
-  std::optional<Clash> Write(Shadow& shadow, const Touch& touch, const std::vector<uint8_t>& changes, Manner manner);
+  std::optional<Clash> Write(const std::shared_ptr<Shadow>& shadow, const Touch& touch, const std::vector<uint8_t>& changes, Manner manner);
   /// The asynchronous store that was made at `time` lands now, in the lanes of its mask.
   void Complete(Shadow& shadow, const Touch& touch, uint32_t time);
 
@@ -67,9 +67,13 @@ class ThreadRaces {
 
   uint32_t Tick();
   void Prepare(Shadow& shadow, const Touch& touch);
-  void NoteStored(Shadow& shadow, const Touch& touch);
-  /// Records the deferred reads that lie near `store`, or all if that is null.
-  void Flush(Shadow& shadow, const Touch* store);
+  /// Whether no two threads share a byte of it.
+  bool IsDisjoint(const Touch& touch, int width);
+  void Defer(const std::shared_ptr<Shadow>& shadow, Shadow::Deferred access);
+  /// Records the deferred accesses that could conflict with this one, or all if it is null.
+  void Flush(Shadow& shadow, const Touch* touch, bool is_store);
+  std::optional<Clash> Record(Shadow& shadow, const Touch& touch, const std::vector<uint8_t>& changes, uint32_t time,
+                              Manner manner);
   template <typename Visit>
   std::optional<Clash> ForEachUnit(const Shadow& shadow, const Touch& touch, int least_width, Visit visit);
 
@@ -86,6 +90,8 @@ class ThreadRaces {
   /// When each block of this launch began.
   std::vector<uint32_t> block_times_;
   std::vector<std::shared_ptr<Shadow>> deferring_;
+  /// The answers of IsDisjoint, by a hash of the question.
+  std::unordered_map<uint64_t, bool> disjoint_;
   std::vector<Word> positions_;
   std::vector<Word> active_;
 };

@@ -10,7 +10,6 @@
 
 namespace tircheck::interpreter {
 
-struct Kernel;
 class MatrixProduct;
 
 /// A statement that allocates a buffer.
@@ -18,9 +17,8 @@ struct Site : Node {
   explicit Site(ir::Buffer allocated) : buffer(std::move(allocated)) {}
 
   ir::Buffer buffer;
-  /// The kernel that last used it from within, and whether anything else did.
-  const Kernel* user = nullptr;
-  bool has_other_users = false;
+  /// The host uses it, so that a kernel could only reach it through a parameter.
+  bool is_common = false;
   /// For matrix fragments: their m, n and k, and whether they are held column by column.
   std::optional<std::array<int, 3>> shape;
   std::optional<bool> is_column_major;
@@ -84,7 +82,7 @@ struct Kernel : Node {
   std::array<std::vector<IndexNode*>, ir::kAxes> extents;
   /// How many lanes share a matrix fragment: a warp, or one if the kernel leaves out the threads of a warp.
   int fragment_lanes = 1;
-  /// What it uses of the buffers that are allocated just outside it, with a scope that is not global.
+  /// What it uses of the buffers that are allocated outside it, with a scope that is not global.
   std::vector<Origin> guests;
 };
 

@@ -150,14 +150,14 @@ class KernelNode final : public StmtNode {
     machine.width = launch.threads;
     machine.outcome.steps += 50;
     for (const Origin& guest : kernel.guests) {
-      if (!guest.site->has_other_users) Adopt(machine, guest);
+      if (!guest.site->is_common) Adopt(machine, guest);
     }
     body->Execute(machine);
     machine.copies.Drain(machine.races);
     machine.continued = machine.broken = machine.returned = {};
   }
 
-  /// A buffer that only this kernel uses is shared as its scope says, wherever its allocation stands.
+  /// A buffer that only kernels use is shared as its scope says, wherever its allocation stands.
   void Adopt(Machine& machine, const Origin& guest) const {
     const Allocation& old = *machine.memory.Find(guest.pointer->value.base);
     const Space space = SpaceInKernel(*guest.site->buffer);
@@ -308,12 +308,11 @@ std::function<Word(Machine&, __int128)> Compiler::ScratchMaker(const Site& site)
 void Compiler::NoteUse(const Origin& origin) {
   Site* site = origin.site;
   Kernel* kernel = threads_.kernel;
-  if (!site || (kernel && (origin.depth > kernel->depth || site->user == kernel))) return;
-  const bool is_guest = kernel && threads_.reading == Reading::kThreads && origin.depth == kernel->depth &&
+  if (!site || (kernel && origin.depth > kernel->depth)) return;
+  const bool is_guest = kernel && threads_.reading == Reading::kThreads &&
                         ir::SpaceOf(site->buffer->scope).value_or(Space::kGlobal) != Space::kGlobal;
-  site->has_other_users |= !is_guest || site->user != nullptr;
-  site->user = kernel;
-  if (is_guest) kernel->guests.push_back(origin);
+  site->is_common |= !is_guest;
+  if (is_guest && std::ranges::count(kernel->guests, site, &Origin::site) == 0) kernel->guests.push_back(origin);
 }
 
 Kernel& Compiler::Rendezvous(std::string_view what) {

@@ -158,10 +158,11 @@ void Location::Load(Machine& machine, Data& out) {
     Log(machine, nullptr);
     if (allocation_->shadow) CheckThreads(machine, nullptr);
     machine.reads.push_back(this);
-    if (is_punned_) {
+    if (is_punned_ && is_natural_) {
+      allocation_->punning->Load(*machine.domain, positions_, type_, out);
+    } else if (is_punned_) {
       out.Reset(positions_.size(), machine.planes);
-      const Word* offsets = positions_.pattern ? positions_.pattern->offsets() : nullptr;
-      for (int i = 0; i < out.size(); ++i) out.Set(i, Peek(machine, positions_.base + (offsets ? offsets[i] : 0)));
+      for (int i = 0; i < out.size(); ++i) out.Set(i, Peek(machine, positions_.At(i, out.size())));
     } else {
       allocation_->Load(positions_, out);
       if (allocation_->type() != type_)
@@ -214,7 +215,9 @@ void Location::Store(Machine& machine, Data& values) {
   if (async_queue && !allocation_->shadow) allocation_->shadow = std::make_shared<Shadow>(allocation_->space);
   if (!is_punned_ && !allocation_->shadow) return allocation_->Store(positions_, mask_, values);
   static thread_local std::vector<uint8_t> changes;
-  if (is_punned_) {
+  if (is_punned_ && is_natural_) {
+    allocation_->punning->Store(positions_, mask_, type_, values, changes);
+  } else if (is_punned_) {
     changes.resize(std::max({positions_.size(), mask_.size(), values.size()}));
     for (Lane lane{0, std::ssize(changes)}; lane.number < lane.width; ++lane.number) {
       if (lane.Of(mask_) == 0) continue;

@@ -44,7 +44,7 @@ void Location::CheckThreads(Machine& machine, const std::vector<uint8_t>* change
   const std::shared_ptr<Shadow>& shadow = allocation_->shadow;
   const ThreadRaces::Manner manner{is_atomic, async_queue.has_value() && !is_atomic};
   const auto check = [&] {
-    return changes ? machine.races.Write(*shadow, touch, *changes, manner) : machine.races.Read(shadow, touch, manner);
+    return changes ? machine.races.Write(shadow, touch, *changes, manner) : machine.races.Read(shadow, touch, manner);
   };
   machine.outcome.steps += changes || shadow->space == ir::Space::kGlobal ? 4 * positions_.size() : 16;
   for (auto clash = check(); clash; clash = check()) {

@@ -133,6 +133,7 @@ Expr ExprImporter::BuildVar(const Cursor& node) {
   const Cursor type = node["ty"];
   std::string name = node["name"].Text();
   if (type.role() != Role::kBufferType) return NewVar(std::move(name), ReadType(type), ReadPointee(type));
+  if (name.empty()) name = "buffer";
   if (has_layouts_) RequireRowMajor(type["layout"], name);
   if (!type["allocated_addr"].Items().empty()) throw Unsupported("allocated_addr, on the buffer " + name);
   return BufferArgument(NewBuffer({
