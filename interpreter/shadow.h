@@ -21,9 +21,9 @@ struct Stamp {
     kSilentWrite = 2,
     /// For the writer: an asynchronous store that has not been waited for.
     kPending = 2,
-    /// For the writer: the cell was touched, while it held another value, since the last barrier or in this launch.
-    kUnstableInWindow = 4,
-    kUnstableInLaunch = 8,
+    /// For the writer, two bits: how far away a thread must be for it to be unordered with the last access that saw or
+    /// stored another value. 0 if none is, 1 in another block, 2 in another warp, and 3 if any other thread is.
+    kUnsettled = 4,
     /// For the writer: Shadow::echoes has an entry for the cell.
     kEchoed = 16,
   };

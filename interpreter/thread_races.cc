@@ -54,7 +54,7 @@ class ThreadRaces::Rules {
   [[gnu::always_inline]] const Stamp* Read(int64_t unit, int thread) {
     const Stamp& writer = writers_[unit];
     if (IsPending(writer, thread) || (!IsOrdered(writer, thread) && !IsEchoed(unit, writer, thread)))
-      return rival_is_writer_ = true, &writer;
+      return Blame(writer);
     std::array<Stamp, 2>& readers = readers_[unit];
     for (const Stamp& reader : readers) {
       if ((reader.flags & Stamp::kAtomic) != 0 && !IsOrdered(reader, thread)) return &reader;
@@ -67,7 +67,7 @@ class ThreadRaces::Rules {
     Stamp& writer = writers_[unit];
     const bool is_ordered = IsOrdered(writer, thread) && !IsPending(writer, thread);
     if (!changes && !manner_.is_atomic) return WriteSilently(unit, thread, writer, is_ordered);
-    if (!is_ordered && !AreAtomic(writer)) return rival_is_writer_ = true, &writer;
+    if (!is_ordered && !AreAtomic(writer)) return Blame(writer);
     uint32_t latest = writer.time;
     // Memory that is only ever stored to needs no readers.
     if (manner_.is_atomic || shadow_.readers.bytes() > 0) {
@@ -78,8 +78,8 @@ class ThreadRaces::Rules {
       }
       if (manner_.is_atomic) Remember(readers, thread, 0);
     }
-    writer = Me(thread, (manner_.is_async ? Stamp::kPending : 0) | (latest >= start_ ? Stamp::kUnstableInLaunch : 0) |
-                            (latest >= std::max(window_, races_.warp_times_[thread]) ? Stamp::kUnstableInWindow : 0));
+    const uint32_t unsettled = latest < start_ ? 0 : latest < window_ ? 1 : latest < races_.warp_times_[thread] ? 2 : 3;
+    writer = Me(thread, (manner_.is_async ? Stamp::kPending : 0) | unsettled * Stamp::kUnsettled);
     return nullptr;
   }
 
@@ -105,6 +105,11 @@ class ThreadRaces::Rules {
   }
 
  private:
+  const Stamp* Blame(const Stamp& writer) {
+    rival_is_writer_ = true;
+    return &writer;
+  }
+
   Stamp Me(int thread, uint32_t flags) const {
     return {me_.time, static_cast<uint32_t>(thread), me_.site, me_.flags | flags};
   }
@@ -143,9 +148,8 @@ class ThreadRaces::Rules {
 
   const Stamp* WriteSilently(int64_t unit, int thread, Stamp& writer, bool is_ordered) {
     if (!is_ordered) {
-      const uint32_t unstable = writer.time < block_time_ ? Stamp::kUnstableInLaunch : Stamp::kUnstableInWindow;
-      if ((writer.flags & (unstable | Stamp::kAtomic)) != 0 && !IsOrdered(writer, thread))
-        return rival_is_writer_ = true, &writer;
+      const bool is_unsettled = writer.flags / Stamp::kUnsettled % 4 + Distance(writer, Me(thread, 0)) >= 3;
+      if ((is_unsettled || (writer.flags & Stamp::kAtomic) != 0) && !IsOrdered(writer, thread)) return Blame(writer);
       Shadow::Echo& echo = shadow_.echoes[unit];
       if ((writer.flags & Stamp::kEchoed) == 0 || echo.first_time < block_time_) {
         echo.first_time = me_.time;
@@ -299,7 +303,8 @@ void ThreadRaces::Flush(Shadow& shadow, const Touch* touch, bool is_store) {
 }
 
 std::optional<ThreadRaces::Clash> ThreadRaces::Record(Shadow& shadow, const Touch& touch,
-                                                      const std::vector<uint8_t>& changes, uint32_t time, Manner manner) {
+                                                      const std::vector<uint8_t>& changes, uint32_t time,
+                                                      Manner manner) {
   Rules rules(*this, shadow, touch.site, time, manner);
   const auto given = static_cast<int>(changes.size());
   const int width = std::max(given, IsFree(shadow.space) ? threads_ : 1);

@@ -37,18 +37,19 @@ class ThreadSurveyor final : public Visitor {
     const bool binds = loop && loop->kind == ForKind::kThreadBinding && !IsVirtual(loop->thread_tag);
     use.has_threads |= binds;
     use.has_launch |= binds && loop->is_launch;
-    use.has_bare_store |= stmt->As<Store>() && is_bound_ && !is_in_block_;
-    const bool was_bound = std::exchange(is_bound_, is_bound_ || binds);
+    use.has_bare_store |= stmt->As<Store>() && !tags_.empty() && !is_in_block_;
+    use.has_nesting |= binds && std::ranges::count(tags_, loop->thread_tag) > 0;
+    if (binds) tags_.emplace_back(loop->thread_tag);
     const bool was_in_block = std::exchange(is_in_block_, is_in_block_ || (block && !block->iters.empty()));
     Visitor::VisitStmt(stmt);
-    is_bound_ = was_bound;
+    if (binds) tags_.pop_back();
     is_in_block_ = was_in_block;
   }
 
   ThreadUse use;
 
  private:
-  bool is_bound_ = false;
+  std::vector<std::string_view> tags_;
   bool is_in_block_ = false;
 };
 
@@ -147,7 +148,8 @@ Device DeviceOf(const Function& function) {
   const Annotation* warp = Find(target->items, "thread_warp_size");
   const int64_t size = warp && warp->value ? AsInt(warp->value).value_or(0) : kind == "rocm" ? 64 : 0;
   // A size of 1 says only that TVM knows of no warps there.
-  return {size > 1 && size <= 64 ? static_cast<int>(size) : 32, kind.starts_with("cuda") || kind == "metal", kind.starts_with("cuda") || kind == "nvptx"};
+  return {size > 1 && size <= 64 ? static_cast<int>(size) : 32, kind.starts_with("cuda") || kind == "metal",
+          kind.starts_with("cuda") || kind == "nvptx"};
 }
 
 }  // namespace tircheck::ir

@@ -31,6 +31,8 @@ struct ThreadUse {
   bool has_threads = false;
   /// It does so with `launch_thread`.
   bool has_launch = false;
+  /// A bound loop stands inside another of its tag, as in a cooperative fetch.
+  bool has_nesting = false;
   bool has_collective = false;
   bool has_allreduce = false;
   bool has_fragments = false;

@@ -18,6 +18,7 @@ struct Evidence {
       const ir::ThreadUse use = ir::ThreadUseOf(function->body);
       if (!use.has_threads) continue;
       has_threads = true;
+      has_nesting |= use.has_nesting;
       has_collective |= use.has_collective;
       device = ir::DeviceOf(*function);
       for (const auto& [space, count] : use.barriers) {
@@ -39,6 +40,7 @@ struct Evidence {
   }
 
   bool has_threads = false;
+  bool has_nesting = false;
   bool has_collective = false;
   ir::Device device;
   Stage stage = Stage::kSchedule;
@@ -78,6 +80,8 @@ PairThreading ThreadingOf(const Subject& before, const Subject& after, const Con
   // No pass takes a program back to an earlier stage.
   const Stage second = std::max(b.StageUnder(contract.stage), a.has_threads ? first : Stage::kSchedule);
   PairThreading pair{At(first), At(second)};
+  pair.before.prefers_lockstep = first == Stage::kSchedule && a.has_nesting;
+  pair.after.prefers_lockstep = second == Stage::kSchedule && b.has_nesting;
   pair.keeps_freedom = first == Stage::kLowering && second == Stage::kLowering && a.all_barriers > 0 &&
                        (drops_barriers || !contract.leaves_barriers_to_sync);
   if (contract.synchronizes) {
@@ -87,7 +91,8 @@ PairThreading ThreadingOf(const Subject& before, const Subject& after, const Con
   }
   pair.is_alike = !b.has_threads ||
                   (first == second && !contract.synchronizes && (a.device.aligns_vectors || !b.device.aligns_vectors) &&
-                   (!b.has_collective || (a.device.warp_size == b.device.warp_size && (a.device.has_masks || !b.device.has_masks))));
+                   (!b.has_collective ||
+                    (a.device.warp_size == b.device.warp_size && (a.device.has_masks || !b.device.has_masks))));
   return pair;
 }
 

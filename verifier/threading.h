@@ -11,6 +11,9 @@ struct Threading {
   interpreter::Reading reading = interpreter::Reading::kThreads;
   /// Where a race between the threads of a block is a fault.
   interpreter::SpaceSet free_spaces = 0;
+  /// It is a schedule with a cooperative fetch, which plain loops repeat for every thread. If it already works in
+  /// lockstep, as it must once it is lowered, that is far quicker to show.
+  bool prefers_lockstep = false;
 };
 
 /// By the program's own text, or as `race_free` demands.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/error.h"
 #include "ir/signature.h"
 #include "verifier/concrete/signature_match.h"
 
@@ -38,6 +39,12 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
       needs_bounds_(needs_bounds),
       limits_(LimitsFor(options)) {
   RequireSameKinds(space.params(), after_params_);
+  try {
+    if (threading_.before.prefers_lockstep) in_lockstep_[0].emplace(before.module, before.entry);
+    if (threading_.after.prefers_lockstep) in_lockstep_[1].emplace(after.module, after.entry);
+  } catch (const Unsupported&) {
+    in_lockstep_[0].reset();
+  }
 }
 
 std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interpreter::Domain& domain,
@@ -50,7 +57,11 @@ std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interp
   if (threading_.keeps_freedom && !(of_after && first->raced)) limits.free_spaces = interpreter::kAllSpaces;
   limits.tolerates_races = threading_.keeps_freedom && !of_after;
   try {
-    Outcome outcome = (of_after ? after_interpreter_ : before_interpreter_).Run(inputs, domain, limits);
+    std::optional<interpreter::Interpreter>& quick = in_lockstep_[of_after ? 1 : 0];
+    Outcome outcome = (tries_lockstep_ && quick ? *quick
+                       : of_after               ? after_interpreter_
+                                                : before_interpreter_)
+                          .Run(inputs, domain, limits);
     steps_ += outcome.steps * (domain.planes() == 1 ? 1 : kBoundedCost);
     return outcome;
   } catch (const LimitReached& limit) {
@@ -72,18 +83,39 @@ std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, inte
   return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
 }
 
-std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance) {
-  const int64_t start = steps_;
-  const interpreter::Inputs inputs = space.Build(trial);
-  RequireSameLayouts(inputs, after_params_);
-  steps_ += 4000;
-  for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
+std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, Allowance allowance) {
   // Most pairs give the same bits. Only one that does not needs the bounds, which cost several times as much.
   interpreter::Domain concrete;
   std::optional<Finding> finding = Judge(inputs, concrete, allowance);
   if (finding && needs_bounds_ && finding->status > Finding::Status::kExcluded) {
     interpreter::BoundedDomain bounded(mode_);
     finding = Judge(inputs, bounded, {});
+  }
+  return finding;
+}
+
+std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance) {
+  const int64_t start = steps_;
+  const interpreter::Inputs inputs = space.Build(trial);
+  RequireSameLayouts(inputs, after_params_);
+  steps_ += 4000;
+  for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
+  std::optional<Finding> finding;
+  if (in_lockstep_[0] || in_lockstep_[1]) {
+    tries_lockstep_ = true;
+    try {
+      finding = Judge(inputs, allowance);
+    } catch (const Unsupported&) {
+      finding = Finding{Finding::Status::kUnjudgeable};
+    }
+    tries_lockstep_ = false;
+    if (finding && finding->status != Finding::Status::kAgree && finding->status != Finding::Status::kInconclusive) {
+      const Finding::Status status = finding->status;
+      finding = Judge(inputs, allowance);
+      if (finding && finding->status != status) std::ranges::for_each(in_lockstep_, [](auto& side) { side.reset(); });
+    }
+  } else {
+    finding = Judge(inputs, allowance);
   }
   last_steps_ = steps_ - start;
   return finding;

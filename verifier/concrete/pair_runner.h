@@ -42,6 +42,7 @@ class PairRunner {
   int64_t last_steps() const { return last_steps_; }
 
  private:
+  std::optional<Finding> Judge(const interpreter::Inputs& inputs, Allowance allowance);
   std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance);
   /// Runs `before`, or given its outcome, `after`.
   std::optional<interpreter::Outcome> Run(const interpreter::Inputs& inputs, interpreter::Domain& domain,
@@ -52,6 +53,9 @@ class PairRunner {
   PairThreading threading_;
   interpreter::Interpreter before_interpreter_;
   interpreter::Interpreter after_interpreter_;
+  /// For the sides that prefer it, until it has once made a difference.
+  std::array<std::optional<interpreter::Interpreter>, 2> in_lockstep_;
+  bool tries_lockstep_ = false;
   FloatMode mode_;
   bool needs_bounds_;
   interpreter::RunOptions limits_;
