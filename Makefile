@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-venv python3-pip zlib1g-dev libminizip-dev libfmt-dev \
                   libcli11-dev rapidjson-dev
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev oclgrind
 LINT_PACKAGES := clang-format clang-tidy
 
 VENV := build/venv
@@ -27,6 +27,8 @@ build: setup
 demo: build
 	@echo; echo '== TVM 0.27 miscompiles B[i] = A[(5 - i) % 4]'
 	cd examples/miscompiled && ../../build/release/tircheck check before.py after.py --pass FlattenBuffer; test $$? = 1
+	@echo; echo '== Its ThreadSync puts no barrier between two stores'
+	cd examples/missing_barrier && ../../build/release/tircheck check before.py after.py --pass ThreadSync; test $$? = 1
 	@echo; echo '== Lowering the views of a tiled matmul is right for every size'
 	build/release/tircheck opt examples/tiled_matmul.py --pass LowerMatchBuffer > build/lowered_matmul.py 2>/dev/null
 	build/release/tircheck check examples/tiled_matmul.py build/lowered_matmul.py

@@ -3,16 +3,14 @@
 python bench/speed.py TIRCHECK WORK_FOLDER
 """
 
-import json
 import os
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
-from typing import Any
 
-CORPUS = Path(__file__).parents[1] / "tests" / "corpus"
+from kernels import barriers, gpu_verdicts, tiled_matmul
+from measure import CORPUS, median_seconds, record_corpus, records_of
+
 SIZE = 512
 HEADER = f"""@T.prim_func(s_tir=True)
 def main(A: T.Buffer(({SIZE}, {SIZE})), B: T.Buffer(({SIZE}, {SIZE})), C: T.Buffer(({SIZE}, {SIZE}))):
@@ -42,28 +40,8 @@ MATMULS = {
 }
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def records_of(*command: str | Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in output_of(*command).splitlines()]
-
-
-def median_seconds(repeats: int, *command: str | Path) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        output_of(*command)
-        return time.perf_counter() - start
-
-    return statistics.median(once() for _ in range(repeats))
-
-
 def verdicts(tircheck: Path, work: Path) -> None:
-    names = output_of(
-        sys.executable, "-c", f"import sys; sys.path[0] = {str(CORPUS)!r}; from workloads import *; print(*WORKLOADS)"
-    )
-    output_of(sys.executable, CORPUS / "record.py", work, *(name for name in names.split() if name.startswith("cpu_")))
+    record_corpus("cpu_", work)
     theirs = records_of(sys.executable, CORPUS / "baseline.py", work)
     listed = records_of(tircheck, "check", "--pairs", work / "pairs.jsonl", "--jobs", "1", "--json")
     judged = [i for i, record in enumerate(theirs) if record["outcome"] != "cannot compile"]
@@ -91,12 +69,15 @@ def matmuls(tircheck: Path, work: Path) -> None:
 
 
 def main() -> None:
-    tircheck, work = Path(sys.argv[1]), Path(sys.argv[2])
+    tircheck, work = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
     work.mkdir(parents=True, exist_ok=True)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     print(f"start-up: {1e3 * median_seconds(50, tircheck, '--version'):.1f} ms")
     matmuls(tircheck, work)
     verdicts(tircheck, work)
+    tiled_matmul(tircheck, work / "kernel")
+    gpu_verdicts(tircheck, work)
+    barriers(tircheck, work / "kernel")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ using report::Record;
 Record Judge(const Pair& pair, Options options) {
   const auto start = std::chrono::steady_clock::now();
   if (!pair.pass.empty()) options.pass = pair.pass;
+  options.next_pass = pair.next_pass;
   options.floats = pair.floats.value_or(options.floats);
   for (const auto& [name, value] : pair.sizes) options.sizes[name] = value;
   Record record{pair.before, pair.after, options.pass};
@@ -74,7 +75,11 @@ std::vector<Pair> FindPairs(const Request& request) {
 }  // namespace
 
 int Check(const Request& request) {
-  const std::vector<Pair> pairs = FindPairs(request);
+  std::vector<Pair> pairs = FindPairs(request);
+  for (size_t i = 1; i < pairs.size(); ++i) {
+    if (pairs[i].before == pairs[i - 1].after)
+      pairs[i - 1].next_pass = pairs[i].pass.empty() ? request.options.pass : pairs[i].pass;
+  }
   const bool is_single = request.paths.size() == 2;
   Options options = request.options;
   options.allows_unused = !is_single;

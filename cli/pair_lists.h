@@ -16,6 +16,8 @@ struct Pair {
   std::string pass = {};
   std::optional<FloatMode> floats = {};
   std::map<std::string, int64_t> sizes = {};
+  /// That of the next pair, if that starts where this one ends.
+  std::string next_pass = {};
 };
 
 /// One JSON object a line. Its paths are relative to the file. Throws InputError.

@@ -75,6 +75,7 @@ struct Shadow {
   /// For each unit, two readers that are as far apart as any: in warp, in block, in grid.
   Paged<std::array<Stamp, 2>> readers;
   std::unordered_map<int64_t, Echo> echoes;
+  size_t most_echoes = 0;
 
   // Most accesses to a block's own memory meet no conflicting one before the next barrier. So they are only listed,
   // and reach `writers` and `readers` when such an access comes near them.
@@ -93,7 +94,11 @@ struct Shadow {
   /// The destinations of the copies that are pending.
   std::vector<Span> pending;
 
-  int64_t bytes() const { return writers.bytes() + readers.bytes(); }
+  int64_t bytes() const {
+    // With its node, and the bits of 1024 threads.
+    constexpr int64_t kEchoBytes = 200;
+    return writers.bytes() + readers.bytes() + kEchoBytes * static_cast<int64_t>(std::max(most_echoes, echoes.size()));
+  }
 };
 
 }  // namespace tircheck::interpreter

@@ -150,7 +150,8 @@ class ThreadRaces::Rules {
     if (!is_ordered) {
       const bool is_unsettled = writer.flags / Stamp::kUnsettled % 4 + Distance(writer, Me(thread, 0)) >= 3;
       if ((is_unsettled || (writer.flags & Stamp::kAtomic) != 0) && !IsOrdered(writer, thread)) return Blame(writer);
-      Shadow::Echo& echo = shadow_.echoes[unit];
+      if (std::exchange(echo_unit_, unit) != unit) echo_ = &shadow_.echoes[unit];
+      Shadow::Echo& echo = *echo_;
       if ((writer.flags & Stamp::kEchoed) == 0 || echo.first_time < block_time_) {
         echo.first_time = me_.time;
         echo.threads.assign((races_.threads_ + 63) / 64, 0);
@@ -176,6 +177,9 @@ class ThreadRaces::Rules {
   int warp_shift_;
   Stamp me_;
   bool rival_is_writer_ = false;
+  /// The last entry of Shadow::echoes that was used.
+  int64_t echo_unit_ = -1;
+  Shadow::Echo* echo_ = nullptr;
 };
 
 void ThreadRaces::Start(SpaceSet free) {
@@ -257,11 +261,14 @@ std::optional<ThreadRaces::Clash> ThreadRaces::ForEachUnit(const Shadow& shadow,
 }
 
 void ThreadRaces::Prepare(Shadow& shadow, const Touch& touch) {
-  if (std::exchange(shadow.window, barrier_time_) != barrier_time_) {
+  if (shadow.window != barrier_time_) {
     shadow.stored.clear();
     shadow.loaded.clear();
-    // Entries of earlier blocks are only in the way.
-    if (barrier_time_ == block_time_ && !shadow.echoes.empty()) shadow.echoes.clear();
+    if (shadow.window < block_time_ && !shadow.echoes.empty()) {
+      shadow.most_echoes = std::max(shadow.most_echoes, shadow.echoes.size());
+      shadow.echoes.clear();
+    }
+    shadow.window = barrier_time_;
   }
   const int finer = shadow.unit_shift - Log2(touch.alignment);
   if (finer > 0) {

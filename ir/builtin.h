@@ -30,7 +30,7 @@ enum class Builtin : uint8_t {
   // The packed ABI.
   kStructGet, kStructSet, kStackAlloca, kStackMakeShape, kStackMakeArray,
   // What a GPU thread does by itself.
-  kDp4a, kAtomicAdd, kAtomicCas, kAsyncCopy, kLdg32, kMmaFill, kMmaStore,
+  kDp4a, kAtomicAdd, kAtomicCas, kAsyncCopy, kAsyncCommit, kAsyncWait, kAsyncWaitAll, kLdg32, kMmaFill, kMmaStore,
   // Matrix fragments, which a warp holds as a whole.
   kFillFragment, kLoadMatrix, kStoreMatrix, kMmaSync, kSimdgroupFill, kSimdgroupLoad, kSimdgroupStore, kSimdgroupMma,
   // What GPU threads do together. Each family of shuffles is in one order: by lane, up, down, xor.

@@ -244,6 +244,8 @@ class FunctionPrinter : public StmtPrinter {
   }
 
  private:
+  bool is_for_tvm() const override { return true; }
+
   std::string Fresh(const std::string& wanted) {
     const std::string base = Identifier(wanted);
     std::string name = base;

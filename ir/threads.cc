@@ -108,7 +108,8 @@ std::optional<Atomic> AtomicOf(const CallNode& call) {
   return fits ? std::optional(Atomic{kind, in.subspan(1)}) : std::nullopt;
 }
 
-bool FeedsReduction(const For& loop) {
+bool IsUnloweredReduction(const For& loop) {
+  if (loop.kind != ForKind::kThreadBinding || IsVirtual(loop.thread_tag) || AsInt(loop.extent) == 1) return false;
   std::unordered_set<const ExprNode*> fed{loop.var.get()};
   const auto is_fed = [&](const Expr& value) {
     return Contains(value, [&](const Expr& part) { return fed.contains(part.get()); });
@@ -123,7 +124,14 @@ bool FeedsReduction(const For& loop) {
       feeds |= block->iters[i].kind == IterKind::kReduce;
     }
   });
-  return feeds && AsInt(loop.extent) != 1;
+  return feeds && !ThreadUseOf(loop.body).has_allreduce;
+}
+
+bool HasUnloweredReduction(const Stmt& body) {
+  bool found = false;
+  ForEachStmt(body,
+              [&](const Stmt& stmt) { found = found || (stmt->As<For>() && IsUnloweredReduction(*stmt->As<For>())); });
+  return found;
 }
 
 std::string FragmentLayout(const AllocBuffer& allocation) {

@@ -56,8 +56,10 @@ struct Atomic {
 
 std::optional<Atomic> AtomicOf(const CallNode& call);
 
-/// Whether the loop's variable goes into a reduce axis of a block inside it.
-bool FeedsReduction(const For& loop);
+/// Whether it is bound to an axis of the hardware and feeds a reduce axis, as before LowerCrossThreadReduction. Such a
+/// loop makes sense only as a serial one.
+bool IsUnloweredReduction(const For& loop);
+bool HasUnloweredReduction(const Stmt& body);
 
 /// "row_major" or "col_major" once InferFragment has said which, and empty before.
 std::string FragmentLayout(const AllocBuffer& allocation);

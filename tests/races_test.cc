@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <map>
+#include <numeric>
 #include <random>
 
 #include "tests/generator.h"
@@ -150,7 +152,7 @@ struct Kernel {
     const interpreter::Outcome outcome = interpreter::Interpreter(module, module.functions[0])
                                              .Run(inputs, concrete, {.free_spaces = interpreter::kAllSpaces});
     RC_TAG(outcome.fault ? "races" : "does not race");
-    RC_ASSERT(!outcome.fault || outcome.fault->kind == interpreter::FaultKind::kRace);
+    if (outcome.fault) RC_ASSERT(outcome.fault->kind == interpreter::FaultKind::kRace);
     return outcome.fault ? std::nullopt : std::optional(std::array{CellsOf(outcome, 0), CellsOf(outcome, 1)});
   }
 };
@@ -166,6 +168,30 @@ RC_GTEST_PROP(Races, WithoutOneEveryInterleavingGivesTheSame, ()) {
   RC_ASSERT(result || kernel.HasConflict());
   std::mt19937 random(Pick(1000));
   for (int i = 0; result && i < 20; ++i) RC_ASSERT(kernel.Interleave(random) == *result);
+}
+
+RC_GTEST_PROP(Races, LoopsInLockstepAgreeWithOneIterationAtATime, ()) {
+  const auto place = [] {
+    return fmt::format("G[tx * {} + i * {} + j * {} + {}]", Pick(9), Pick(5), Pick(3), Pick(4));
+  };
+  std::string text = fmt::format("tx = T.launch_thread(\"threadIdx.x\", {})\nfor i, j in T.grid(3, 2):\n", 2 + Pick(5));
+  for (int count = 1 + Pick(2); count > 0; --count) {
+    const std::string target = place();
+    text += fmt::format("    if tx != {}:\n        {} = {} ^ tx + 8 * i\n", Pick(8), target,
+                        Pick(2) == 0 ? target : place());
+  }
+  RC_LOG() << text;
+  const ir::Module module = Program(R"(G: T.Buffer((64,), "int32"))", text);
+  std::vector<Word> cells(64);
+  std::iota(cells.begin(), cells.end(), 100);
+  interpreter::Inputs inputs;
+  AddTensor(inputs, ir::Type::Int(32), {64}, cells);
+  interpreter::Domain concrete;
+  const auto run = [&](int lanes) {
+    return CellsOf(interpreter::Interpreter(module, module.functions[0]).Run(inputs, concrete, {.max_lanes = lanes}),
+                   0);
+  };
+  RC_ASSERT(run(2048) == run(1));
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     return {.reason = "there is nothing to observe: no buffer, result or external call"};
   const bool may_alias = !before.entry.is_noalias() && space.slots().size() > 1;
   Verdict proved{.status = Status::kProved, .floats = FloatMode::kExact};
-  const verifier::Contract contract = verifier::ContractOf(options.pass);
+  const verifier::Contract contract = verifier::ContractOf(options.pass, options.next_pass);
   const bool is_alike = verifier::ThreadingOf(before, after, contract).is_alike;
   if (is_alike && AreIdentical(before, after, 0)) {
     RequireKnownIntrinsics(before);

@@ -4,8 +4,9 @@
 #include <string>
 
 namespace tircheck::verifier {
+namespace {
 
-Contract ContractOf(std::string_view pass) {
+Contract Lookup(std::string_view pass) {
   using enum Stage;
   struct Row {
     /// Each with a space on both sides.
@@ -42,6 +43,14 @@ Contract ContractOf(std::string_view pass) {
     if (name.find(' ', 1) == name.size() - 1 && row.names.find(name) != std::string_view::npos) return row.contract;
   }
   return {};
+}
+
+}  // namespace
+
+Contract ContractOf(std::string_view pass, std::string_view next_pass) {
+  Contract contract = Lookup(pass);
+  contract.synchronizes &= !Lookup(next_pass).synchronizes;
+  return contract;
 }
 
 }  // namespace tircheck::verifier

@@ -30,6 +30,6 @@ struct Contract {
 };
 
 /// A namespace before the name, as in "tirx.SkipAssert" or "Schedule.split", makes no difference.
-Contract ContractOf(std::string_view pass);
+Contract ContractOf(std::string_view pass, std::string_view next_pass);
 
 }  // namespace tircheck::verifier

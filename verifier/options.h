@@ -28,6 +28,8 @@ struct Options {
   FloatMode floats = FloatMode::kReal;
   /// The pass that made the pair. It selects the contract.
   std::string pass = {};
+  /// The pass that comes straight after it, if that is known. A run of ThreadSync counts as one.
+  std::string next_pass = {};
   uint64_t seed = 0;
   /// For one pair.
   double timeout_seconds = 60;

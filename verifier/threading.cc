@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/error.h"
 #include "ir/visitor.h"
 
 namespace tircheck::verifier {
@@ -19,8 +20,8 @@ struct Evidence {
       if (!use.has_threads) continue;
       has_threads = true;
       has_nesting |= use.has_nesting;
-      has_collective |= use.has_collective;
-      device = ir::DeviceOf(*function);
+      has_collective |= use.has_collective || use.has_fragments;
+      devices.push_back(ir::DeviceOf(*function));
       for (const auto& [space, count] : use.barriers) {
         barriers[space] += count;
         all_barriers += count;
@@ -42,7 +43,7 @@ struct Evidence {
   bool has_threads = false;
   bool has_nesting = false;
   bool has_collective = false;
-  ir::Device device;
+  std::vector<ir::Device> devices;
   Stage stage = Stage::kSchedule;
   std::map<Space, int> barriers;
   int all_barriers = 0;
@@ -68,6 +69,10 @@ SpaceSet SpacesSynchronized(Evidence before, Evidence after) {
 }  // namespace
 
 Threading ThreadingOf(const Subject& subject, bool race_free) {
+  for (const ir::Function* function : subject.functions) {
+    if (race_free && ir::HasUnloweredReduction(function->body))
+      throw Unsupported("free-running threads in a reduction that LowerCrossThreadReduction has not lowered");
+  }
   return At(race_free ? Stage::kFinished : Evidence(subject).stage);
 }
 
@@ -89,10 +94,12 @@ PairThreading ThreadingOf(const Subject& before, const Subject& after, const Con
     pair.after.free_spaces = SpacesSynchronized(a, b);
     pair.keeps_freedom = false;
   }
-  pair.is_alike = !b.has_threads ||
-                  (first == second && !contract.synchronizes && (a.device.aligns_vectors || !b.device.aligns_vectors) &&
-                   (!b.has_collective ||
-                    (a.device.warp_size == b.device.warp_size && (a.device.has_masks || !b.device.has_masks))));
+  const auto is_no_stricter = [&](const ir::Device& was, const ir::Device& is) {
+    return (was.aligns_vectors || !is.aligns_vectors) &&
+           (!b.has_collective || (was.warp_size == is.warp_size && (was.has_masks || !is.has_masks)));
+  };
+  pair.is_alike = !b.has_threads || (first == second && !contract.synchronizes &&
+                                     std::ranges::equal(a.devices, b.devices, is_no_stricter));
   return pair;
 }
 

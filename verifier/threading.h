@@ -16,7 +16,7 @@ struct Threading {
   bool prefers_lockstep = false;
 };
 
-/// By the program's own text, or as `race_free` demands.
+/// By the program's own text, or as `race_free` demands. Throws Unsupported if it cannot be.
 Threading ThreadingOf(const Subject& subject, bool race_free);
 
 struct PairThreading {

@@ -15,6 +15,7 @@ Operand Compiler::CompileThreadBuiltin(const ir::Expr& expr) {
                      : ir::IsFragmentOp(call.builtin) ? CompileFragmentOp(call)
                      : call.builtin == kAllreduce     ? CompileAllreduce(call)
                      : call.builtin == kAsyncCopy     ? CompileAsyncCopy(call)
+                     : call.builtin < kLdg32          ? CompileAsyncControl(call)
                      : call.builtin == kLdg32         ? CompileGuardedLoad(call)
                                                       : CompilePtx(call);
   return {NewIndex([action](Machine& machine, Index& /*nothing*/) { action->Execute(machine); })};

@@ -20,16 +20,8 @@ using ir::Space;
 
 bool IsBound(const ir::For* loop) { return loop && loop->kind == ir::ForKind::kThreadBinding; }
 
-/// A reduction over threads that LowerCrossThreadReduction has yet to lower. It can only be read as a serial loop.
-bool IsUnloweredReduction(const ir::For& loop) {
-  return ir::AxisOf(loop.thread_tag) && ir::FeedsReduction(loop) && !ir::ThreadUseOf(loop.body).has_allreduce;
-}
-
 Reading ReadingOf(Reading wanted, const ir::Stmt& kernel) {
-  ir::ForEachStmt(kernel, [&](const ir::Stmt& stmt) {
-    if (IsBound(stmt->As<ir::For>()) && IsUnloweredReduction(*stmt->As<ir::For>())) wanted = Reading::kSchedule;
-  });
-  return wanted;
+  return ir::HasUnloweredReduction(kernel) ? Reading::kSchedule : wanted;
 }
 
 Space SpaceInKernel(const ir::BufferNode& buffer) {
@@ -97,14 +89,18 @@ class KernelNode final : public StmtNode {
     Launch& launch = machine.launch;
     const std::optional<Launch> ordered = std::exchange(machine.ordered_launch, std::nullopt);
     if (ordered) launch = *ordered;
-    for (ir::Axis axis = 0; axis < ir::kAxes && !ordered; ++axis) {
+    for (ir::Axis axis = 0; axis < ir::kAxes; ++axis) {
       for (IndexNode*& node : kernel.extents[axis]) {
         const Word extent = node->Get(machine).base;
-        if (&node != kernel.extents[axis].data() && extent != launch.extents[axis]) {
+        Word& given = launch.extents[axis];
+        if (!ordered && &node == kernel.extents[axis].data()) given = extent;
+        if (extent == given) continue;
+        if (!ordered)
           machine.Raise(FaultKind::kIllFormed,
-                        fmt::format("binds loops of extents {} and {} to one axis", launch.extents[axis], extent));
-        }
-        launch.extents[axis] = extent;
+                        fmt::format("binds loops of extents {} and {} to one axis", given, extent));
+        if (machine.outcome.mislaunched) continue;
+        machine.outcome.mislaunched = machine.FaultAt(
+            FaultKind::kIllFormed, fmt::format("launches an axis of extent {} with the extent {}", extent, given));
       }
     }
     machine.CommitToDoubt();
@@ -190,7 +186,8 @@ StmtNode* Compiler::CompileBound(const ir::StmtNode& stmt, const ir::For& loop) 
   const auto same = std::ranges::find(outer.virtual_loops, loop.thread_tag, &ir::For::thread_tag);
   if (same != outer.virtual_loops.end() && loop.thread_tag.starts_with("vthread.") && !loop.is_launch &&
       threads_.reading.value_or(program_.reading) == Reading::kThreads) {
-    if (!ir::AsInt(loop.extent) || ir::AsInt(loop.extent) != ir::AsInt((*same)->extent) || ir::AsInt(loop.min) != 0 || loop.step)
+    if (!ir::AsInt(loop.extent) || ir::AsInt(loop.extent) != ir::AsInt((*same)->extent) || ir::AsInt(loop.min) != 0 ||
+        loop.step)
       throw Unsupported("nested loops over " + loop.thread_tag + " whose ranges differ");
     const Scope scope(bindings_);
     bindings_.Define(loop.var.get(), *bindings_.Find((*same)->var.get()));
@@ -202,7 +199,7 @@ StmtNode* Compiler::CompileBound(const ir::StmtNode& stmt, const ir::For& loop) 
   if (axis && !threads_.reading) threads_.reading = ReadingOf(program_.reading, whole);
   const bool is_axis = IsAxis(loop);
   if (axis && threads_.reading == Reading::kSchedule &&
-      (is_axis || (threads_.kernel && !threads_.kernel->extents[*axis].empty())) && IsUnloweredReduction(loop)) {
+      (is_axis || (threads_.kernel && !threads_.kernel->extents[*axis].empty())) && ir::IsUnloweredReduction(loop)) {
     throw Unsupported("a reduction over " + loop.thread_tag + " that is not lowered, among threads that meet");
   }
   if (!axis) threads_.virtual_loops.push_back(&loop);

@@ -30,6 +30,24 @@ int64_t QueueOf(const ir::Attr& attr) {
   return *queue;
 }
 
+StmtNode* Commit(Compiler& compiler, int64_t queue) {
+  compiler.RequireOrder();
+  return compiler.NewStmt([queue](Machine& machine) {
+    machine.copies.Commit(queue, machine.mask);
+    machine.races.Commit();
+    return Flow::kNext;
+  });
+}
+
+StmtNode* Wait(Compiler& compiler, int64_t queue, const ir::Expr& count) {
+  compiler.RequireOrder();
+  return compiler.NewStmt([queue, allowed = compiler.CompileIndex(count, "a wait")](Machine& machine) {
+    machine.copies.Wait(machine.races, queue, machine.mask, allowed->Get(machine));
+    machine.CommitToDoubt();
+    return Flow::kNext;
+  });
+}
+
 }  // namespace
 
 ir::Expr Compiler::Advance(const ir::Expr& pointer, const ir::Expr& elements) {
@@ -176,6 +194,13 @@ StmtNode* Compiler::CompileAsyncCopy(const ir::CallNode& call) {
       {check_source, RequireAligned(to, static_cast<int>(bytes), "the destination of an asynchronous copy"), copy});
 }
 
+StmtNode* Compiler::CompileAsyncControl(const ir::CallNode& call) {
+  if (!call.operands.back()->As<ir::StringImmNode>()->value.empty()) throw Unsupported("a predicated cp.async");
+  if (call.builtin == Builtin::kAsyncWait) return Wait(*this, 0, call.operands[0]);
+  if (call.builtin == Builtin::kAsyncCommit) return Commit(*this, 0);
+  return Sequence({Commit(*this, 0), Wait(*this, 0, ir::Constant(kInt64, 0))});
+}
+
 StmtNode* Compiler::CompileGuardedLoad(const ir::CallNode& call) {
   const std::vector<ir::Expr>& in = call.operands;
   if (!in[0]->type.is_handle()) throw Unsupported("ldg32 into something other than a pointer");
@@ -190,27 +215,13 @@ StmtNode* Compiler::CompileAttr(const ir::StmtNode& stmt, const ir::Attr& attr) 
   if (attr.role == kDeviceRegion) return CompileRegion(stmt, attr.body);
   const ThreadContext outer = threads_;
   std::vector<StmtNode*> parts;
-  if (attr.role == kAsyncCommit || attr.role == kAsyncWait) RequireOrder();
   if (attr.role == kReduceScope) threads_.reducer = attr.reducer.get();
   if (attr.role == kAsyncScope) threads_.is_async = true;
   if (attr.role == kAsyncCommit) threads_.commit_queue = QueueOf(attr);
   if (attr.role == kAsyncQueue) threads_.wait_queue = QueueOf(attr);
-  if (attr.role == kAsyncWait) {
-    parts.push_back(
-        NewStmt([&stmt, queue = threads_.wait_queue, allowed = CompileIndex(attr.value, "a wait")](Machine& machine) {
-          machine.BeginStatement(&stmt, 16);
-          machine.copies.Wait(machine.races, queue, machine.mask, allowed->Get(machine));
-          return Flow::kNext;
-        }));
-  }
+  if (attr.role == kAsyncWait) parts.push_back(Wait(*this, threads_.wait_queue, attr.value));
   parts.push_back(CompileBody(attr.body));
-  if (attr.role == kAsyncCommit) {
-    parts.push_back(NewStmt([queue = threads_.commit_queue](Machine& machine) {
-      machine.copies.Commit(queue, machine.mask);
-      machine.races.Commit();
-      return Flow::kNext;
-    }));
-  }
+  if (attr.role == kAsyncCommit) parts.push_back(Commit(*this, threads_.commit_queue));
   threads_ = outer;
   return Sequence(std::move(parts));
 }

@@ -161,7 +161,7 @@ std::string ExprPrinter::PrintCall(const CallNode& call) {
   // TVM's own parser does not take these as its printer writes them.
   const bool lacks_helper = (call.builtin >= Builtin::kDp4a && call.builtin <= Builtin::kMmaStore) ||
                             call.builtin == Builtin::kLdmatrix || call.builtin >= Builtin::kCudaActiveMask;
-  if (folds || expands || chooses_pointer || (lacks_helper && call.builtin < Builtin::kCallExtern) ||
+  if (folds || expands || chooses_pointer || (lacks_helper && is_for_tvm() && call.builtin < Builtin::kCallExtern) ||
       (info.result == ResultRule::kInt32 && call.type != Type::Int(32))) {
     const bool is_prim = call.builtin == Builtin::kIfThenElse || call.builtin == Builtin::kLikely ||
                          call.builtin == Builtin::kCeil || call.builtin == Builtin::kLog2;

@@ -21,6 +21,8 @@ class ExprPrinter {
   std::string PrintStop(const Range& range);
 
  protected:
+  /// Whether TVM must be able to parse the text, and not just a person.
+  virtual bool is_for_tvm() const { return false; }
   virtual std::string NameOf(const Var& var) { return var->name; }
   virtual std::string NameOf(const Buffer& buffer) { return buffer->name; }
   virtual std::string NameOfFunction(const std::string& name) { return name; }

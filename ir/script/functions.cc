@@ -141,6 +141,19 @@ Type ResultType(const BuiltinInfo& info, const std::vector<Expr>& arguments) {
   }
 }
 
+/// The last arguments that TVM's helpers let a script leave out.
+void AppendDefaults(Builtin builtin, std::vector<Value>& values) {
+  static const std::unordered_map<Builtin, std::vector<int>> kDefaults{{Builtin::kDp4a, {0}},
+                                                                       {Builtin::kSimdgroupFill, {8, 8}},
+                                                                       {Builtin::kSimdgroupLoad, {8, 8, 0}},
+                                                                       {Builtin::kSimdgroupStore, {8, 8, 0}}};
+  const auto defaults = kDefaults.find(builtin);
+  if (defaults == kDefaults.end()) return;
+  const auto missing = std::ssize(InfoOf(builtin).arguments) - std::ssize(values);
+  for (ptrdiff_t i = missing; i > 0 && missing <= std::ssize(defaults->second); --i)
+    values.push_back(Value::Int(defaults->second.end()[-i]));
+}
+
 /// `result` is the call's type, where the script gives it apart from the arguments.
 Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
   const BuiltinInfo& info = InfoOf(builtin);
@@ -155,7 +168,7 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
     result = place->ToType();
     values.erase(place);
   }
-  if (builtin == Builtin::kDp4a && values.size() == 2) values.push_back(Value::Int(0));
+  AppendDefaults(builtin, values);
   std::vector<Expr> arguments;
   for (const Value& value : values) {
     const bool names_type = (builtin == Builtin::kAccessPtr && arguments.empty()) ||
@@ -183,6 +196,21 @@ Expr MakeIntrinsic(Args args) {
   const auto builtin = FindBuiltin(std::string_view(op).substr(op.find('.') + 1));
   if (!builtin) throw Unsupported("the builtin " + op);
   return MakeBuiltin(*builtin, {args.positional.begin() + 2, args.positional.end()}, args.Required(0));
+}
+
+/// TVM prints these as `T.ptx.cp`, with the words of the instruction and an empty predicate after the operands.
+Expr MakeAsyncControl(std::string word, std::vector<Value> values) {
+  const auto builtin = FindBuiltin("ptx.cp_async_" + word);
+  if (!builtin) throw Unsupported("this form of T.ptx.cp");
+  for (const std::string& text : {std::string("async"), word, std::string()})
+    values.push_back(Value::Text(Value::Kind::kString, text));
+  return MakeBuiltin(*builtin, std::move(values), {});
+}
+
+Expr MakePrintedAsyncControl(Args args) {
+  const std::vector<Value>& in = args.positional;
+  if (in.size() < 3 || in.size() > 4 || !in.back().text.empty()) throw Unsupported("this form of T.ptx.cp");
+  return MakeAsyncControl(in.end()[-2].text, {in.begin(), in.end() - 3});
 }
 
 Expr MakeKernelCall(Args args) {
@@ -218,6 +246,10 @@ const std::unordered_map<std::string_view, Expr (*)(Args)>& SpecialForms() {
       {"masked_load", MakeMaskedLoad},
       {"call_intrin", MakeIntrinsic},
       {"call_ffi_kernel", MakeKernelCall},
+      {"ptx.cp", MakePrintedAsyncControl},
+      {"ptx.cp.async_.commit_group", [](Args a) { return MakeAsyncControl("commit_group", a.positional); }},
+      {"ptx.cp.async_.wait_group", [](Args a) { return MakeAsyncControl("wait_group", a.positional); }},
+      {"ptx.cp.async_.wait_all", [](Args a) { return MakeAsyncControl("wait_all", a.positional); }},
       {"min_value", [](Args a) { return Extreme(TypeArg(a, 0), false); }},
       {"max_value", [](Args a) { return Extreme(TypeArg(a, 0), true); }},
       {"infinity", [](Args a) { return Value::Real(HUGE_VAL).ToExpr(TypeArg(a, 0)); }},
@@ -275,6 +307,10 @@ Value CallScriptFunction(std::string_view name, const Arguments& arguments) {
     if (renamed == name) builtin = target;
   }
   if (!builtin) throw Unsupported(fmt::format("the builtin T.{}", name));
+  for (const auto& [keyword, value] : arguments.keywords) {
+    if (keyword != "dtype" && !value.is_none())
+      throw Unsupported(fmt::format("the argument {} of T.{}, which is given by name", keyword, name));
+  }
   // Old scripts give every call a dtype. It counts only where the signature leaves the type open.
   const ResultRule rule = InfoOf(*builtin).result;
   const bool is_open =

@@ -1,9 +1,11 @@
 """Compares our races with Oclgrind's, on kernels that TVM has generated as OpenCL.
 
-    python oclgrind.py TIRCHECK FOLDER [WORKLOAD...]
+    python oclgrind.py barriers FOLDER TIRCHECK [WORKLOAD...]
+    python oclgrind.py matmul FOLDER SIZE
 
-For each kernel with barriers, as it is and then without each barrier in turn, prints one JSON line that says what each
-tool found. Both get the same lowered kernel, launch and inputs.
+`barriers` takes each kernel that has barriers, as it is and then without each one in turn, and prints a JSON line that
+says what each tool found. Both get the same lowered kernel, launch and inputs. `matmul` only writes the textbook tiled
+matmul, as kernel.sim for Oclgrind and as kernel.py and inputs.npz for us.
 """
 
 import json
@@ -17,7 +19,7 @@ import numpy as np
 import tvm
 import tvm_ffi
 from tvm import tirx
-from workloads import WORKLOADS
+from workloads import GPU, WORKLOADS, by_hand, matmul, stage_matmul
 
 OPENCL = {"kind": "opencl", "max_num_threads": 1024, "max_threads_per_block": 1024}
 C_TYPES = {"float16": "float", "float32": "float", "int32": "int", "uint32": "uint", "int64": "long"}
@@ -152,10 +154,15 @@ def compare(tircheck, name, folder):
 
 
 def main():
-    tircheck, folder = sys.argv[1], Path(sys.argv[2])
+    command, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[3:] or [name for name in WORKLOADS if name.startswith("gpu_")]:
-        for record in compare(tircheck, name, folder):
+    if command == "matmul":
+        (launch,) = launches(by_hand(matmul(*[int(sys.argv[3])] * 3), stage_matmul, GPU))
+        write_simulation(launch, source_of(launch), folder)
+        (folder / "kernel.py").write_text(launch.kernel.script())
+        return
+    for name in sys.argv[4:] or [name for name in WORKLOADS if name.startswith("gpu_")]:
+        for record in compare(sys.argv[3], name, folder):
             print(json.dumps(record), flush=True)
 
 

@@ -32,9 +32,10 @@ def flatten(root):
     return root / "tests" / "wrong" / "flatten-reversed-modulo"
 
 
-def test_the_readme_shows_real_output(tircheck, root):
-    command, shown = re.search(r"```\n\$ tircheck (.*?)\n(.*?)```", (root / "README.md").read_text(), re.S).groups()
-    assert tircheck(*shlex.split(command), cwd=root / "examples" / "miscompiled").stdout == shown
+@pytest.mark.parametrize(("page", "example"), [("README.md", "miscompiled"), ("docs/gpu.md", "missing_barrier")])
+def test_the_docs_show_real_output(tircheck, root, page, example):
+    command, shown = re.search(r"```\n\$ tircheck (.*?)\n(.*?)```", (root / page).read_text(), re.S).groups()
+    assert tircheck(*shlex.split(command), cwd=root / "examples" / example).stdout == shown
 
 
 def test_the_replay_command_repeats_the_report(tircheck, write):
@@ -273,3 +274,23 @@ def test_opt_says_why_it_refuses(tircheck, root, write):
     assert (result.returncode, result.stdout) == (3, "")
     assert f"LowerMatchBuffer refuses {program}:12" in result.stderr
     assert "offset_factor of 8" in result.stderr
+
+
+def test_a_run_of_thread_sync_counts_as_one(tircheck, root, tmp_path):
+    racy = (root / "tests" / "wrong" / "threadsync-half-index-no-barrier" / "after.py").read_text()
+    mended = racy.replace("B[tx] =", 'T.tvm_storage_sync("shared"); B[tx] =')
+    for last, verdicts in ((mended, ["proved", "tested"]), (racy, ["proved", "refuted"])):
+        for name, text in {"0-input": racy, "1-ThreadSync": racy, "2-ThreadSync": last}.items():
+            (tmp_path / f"{name}.py").write_text(text)
+        assert [record["verdict"] for record in tircheck.json("check", tmp_path)] == verdicts
+
+
+def test_run_finds_races_when_asked(tircheck, root):
+    program = root / "tests" / "wrong" / "threadsync-write-after-write" / "after.py"
+    assert tircheck("run", program).returncode == 0
+    assert tircheck("run", program, "--race-free").returncode == 1
+    (race,) = tircheck.json("run", program, "--race-free")
+    assert (race["fault"], race["cell"]) == ("race", "S[63]")
+    assert (race["at"]["statement"], race["rival"]["statement"]) == ("S[63 - tx] = A[tx]", "S[tx] = 0")
+    assert "thread 0 of block 0 writes" in race["at"]["story"]
+    assert "thread 63 of block 0" in race["rival"]["story"]

@@ -24,13 +24,17 @@ def test_every_pair_passes(tircheck, gpu_corpus):
 
 def test_pairs_pass_without_the_name_of_their_pass(tircheck, gpu_corpus):
     folder, pairs = gpu_corpus
-    unnamed = [pair | {"pass": None, "sizes": pair["example_sizes"]} for pair in pairs if "attention" not in pair["after"]]
+    unnamed = [
+        pair | {"pass": None, "sizes": pair["example_sizes"]} for pair in pairs if "attention" not in pair["after"]
+    ]
     assert [r for r in tircheck.pairs(folder, unnamed) if r["verdict"] not in ("proved", "tested")] == []
 
 
 def test_text_and_json_are_the_same_program(tircheck, gpu_corpus):
     folder, pairs = gpu_corpus
-    twins = [{"before": p["after"], "after": p["after"].replace(".json", ".py")} for p in pairs if "SplitHost" in p["after"]]
+    twins = [
+        {"before": p["after"], "after": p["after"].replace(".json", ".py")} for p in pairs if "SplitHost" in p["after"]
+    ]
     records = tircheck.pairs(folder, twins)
     assert [r for r in records if r["verdict"] not in ("proved", "tested")] == []
     assert sum(r["method"] == "identical" for r in records) >= 12
@@ -39,7 +43,9 @@ def test_text_and_json_are_the_same_program(tircheck, gpu_corpus):
 def test_tvm_parses_what_we_print(tircheck, gpu_corpus, tmp_path):
     pairs = []
     for name in NAMES:
-        for path in (stage(gpu_corpus[0], name, step) for step in ("BindTarget", "AnnotateEntryFunc", "SplitHostDevice")):
+        for path in (
+            stage(gpu_corpus[0], name, step) for step in ("BindTarget", "AnnotateEntryFunc", "SplitHostDevice")
+        ):
             if path.stat().st_size < 500_000:
                 module = tvm.script.from_source(tircheck("opt", path).stdout, check_well_formed=False)
                 (tmp_path / f"{len(pairs)}.json").write_text(tvm.ir.save_json(module))
@@ -58,7 +64,9 @@ def test_each_wrong_pair_is_refuted_for_its_reason(tircheck, root, tmp_path, suf
     assert len(pairs) == 3
 
 
-@pytest.mark.parametrize("pass_name", [None, "StripBarriers", "StmtSimplify", "StorageRewrite", "ThreadSync", "Schedule"])
+@pytest.mark.parametrize(
+    "pass_name", [None, "StripBarriers", "StmtSimplify", "StorageRewrite", "ThreadSync", "Schedule"]
+)
 def test_stripping_barriers_is_refuted(tircheck, gpu_corpus, tmp_path, pass_name):
     pairs = []
     for name in NAMES:
@@ -107,7 +115,9 @@ REFERENCES = {
     "gpu_gemv_int4": gemv_int4,
     "gpu_row_sum": lambda a: [a.sum(1)],
     "gpu_softmax_dynamic": lambda a: [softmax(a)],
-    "gpu_layer_norm": lambda a, g, b: [(a - a.mean(1, keepdims=True)) / np.sqrt(a.var(1, keepdims=True) + 1e-5) * g + b],
+    "gpu_layer_norm": lambda a, g, b: [
+        (a - a.mean(1, keepdims=True)) / np.sqrt(a.var(1, keepdims=True) + 1e-5) * g + b
+    ],
     "gpu_transpose": lambda a: [a.T],
     "gpu_pad_concat": lambda a, b: [np.concatenate([np.pad(a, [(1, 1), (2, 2)]), b], 1)],
     "gpu_conv2d_tuned": conv2d,

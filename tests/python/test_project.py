@@ -27,9 +27,9 @@ def test_folders_include_only_those_below(root):
 
 
 def test_the_docs_list_every_builtin(root):
-    registry = re.findall(r'^ +(?:Math\(|\{)k\w+, "(\w+)"', (root / "ir" / "builtin.cc").read_text(), re.M)
-    documented = set(re.findall(r"`(\w+)`", (root / "docs" / "builtins.md").read_text()))
-    assert len(registry) > 70
+    registry = re.findall(r'^ +(?:Math\(|Action\(|\{)k\w+, "([\w.]+)"', (root / "ir" / "builtin.cc").read_text(), re.M)
+    documented = set(re.findall(r"`([\w.]+)`", (root / "docs" / "builtins.md").read_text()))
+    assert len(registry) > 110
     assert set(registry) <= documented
 
 

@@ -28,6 +28,8 @@ class Comparison {
     Finding finding = Faults(contract);
     if (finding.status == Status::kAgree) finding = Calls();
     if (finding.status == Status::kAgree) finding = Values();
+    if (const auto& fault = after_.mislaunched; finding.status == Status::kAgree && fault && !before_.mislaunched)
+      finding = {Status::kDiffer, fault->kind, "", fault};
     if (finding.status != Status::kDiffer) return finding;
     if (std::string excuse = Excuse(); !excuse.empty()) return {Status::kUnjudgeable, {}, std::move(excuse)};
     const bool is_doubtful = before_.is_doubtful || after_.is_doubtful || (finding.fault && finding.fault->is_doubtful);

@@ -31,7 +31,7 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
       after(after_side),
       space(inputs),
       after_params_(ir::SignatureOf(after.entry).params),
-      contract_(ContractOf(options.pass)),
+      contract_(ContractOf(options.pass, options.next_pass)),
       threading_(ThreadingOf(before, after, contract_)),
       before_interpreter_(before.module, before.entry, threading_.before.reading),
       after_interpreter_(after.module, after.entry, threading_.after.reading),
