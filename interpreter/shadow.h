@@ -1,7 +1,6 @@
 // What is remembered of the accesses to one allocation, to find races between threads.
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "interpreter/index.h"
@@ -56,8 +55,10 @@ struct Shadow {
 
   /// The threads of the present block that have stored to a cell what it held already.
   struct Echo {
-    uint32_t first_time = 0;
-    std::vector<uint64_t> threads = {};
+    /// An entry from before the present block is stale.
+    uint32_t first_time;
+    /// Where in `echo_threads` their bits start.
+    uint32_t place;
   };
   struct Span {
     Word first;
@@ -74,8 +75,11 @@ struct Shadow {
   Paged<Stamp> writers;
   /// For each unit, two readers that are as far apart as any: in warp, in block, in grid.
   Paged<std::array<Stamp, 2>> readers;
-  std::unordered_map<int64_t, Echo> echoes;
-  size_t most_echoes = 0;
+  Paged<Echo> echoes;
+  std::vector<uint64_t> echo_threads;
+  /// Hashes of accesses that need no check while the time stands still, such as those of an accumulator. Each of
+  /// their cells has been changed twice by its thread, so that any other access to it races with that store already.
+  std::array<uint64_t, 64> settled = {};
 
   // Most accesses to a block's own memory meet no conflicting one before the next barrier. So they are only listed,
   // and reach `writers` and `readers` when such an access comes near them.
@@ -95,9 +99,7 @@ struct Shadow {
   std::vector<Span> pending;
 
   int64_t bytes() const {
-    // With its node, and the bits of 1024 threads.
-    constexpr int64_t kEchoBytes = 200;
-    return writers.bytes() + readers.bytes() + kEchoBytes * static_cast<int64_t>(std::max(most_echoes, echoes.size()));
+    return writers.bytes() + readers.bytes() + echoes.bytes() + static_cast<int64_t>(8 * echo_threads.capacity());
   }
 };
 

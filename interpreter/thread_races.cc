@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpreter/fault.h"
+#include "interpreter/race_rules.h"
 
 namespace tircheck::interpreter {
 namespace {
@@ -11,6 +12,16 @@ constexpr size_t kMostDeferred = 4096;
 constexpr size_t kMostSpans = 16;
 
 int Log2(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
+
+uint64_t KeyOf(const Touch& touch, uint32_t time) {
+  return Mix(touch.positions.pattern.id() + 3 * touch.mask.pattern.id(), touch.first_byte(),
+             uint64_t{time} << 16 | touch.bytes << 8 | touch.position_shift);
+}
+
+bool IsSettled(const Shadow& shadow, const Touch& touch, uint32_t time) {
+  const uint64_t key = KeyOf(touch, time);
+  return shadow.settled[key % shadow.settled.size()] == key;
+}
 
 void Note(std::vector<Shadow::Span>& spans, const Touch& touch) {
   const Shadow::Span span{touch.first_byte(), touch.end_byte()};
@@ -34,153 +45,6 @@ void Split(Paged<Item>& items, int shift) {
 }
 
 }  // namespace
-
-/// What one access does to one unit. Each method returns the access that it races with, or null.
-class ThreadRaces::Rules {
- public:
-  Rules(const ThreadRaces& races, Shadow& shadow, int site, uint32_t time, Manner manner)
-      : races_(races),
-        shadow_(shadow),
-        writers_(shadow.writers),
-        readers_(shadow.readers),
-        manner_(manner),
-        is_free_(races.IsFree(shadow.space)),
-        start_(shadow.space == ir::Space::kGlobal ? races.launch_time_ : races.block_time_),
-        block_time_(races.block_time_),
-        window_(is_free_ ? races.barrier_time_ : UINT32_MAX),
-        warp_shift_(races.warp_shift_),
-        me_{time, 0, static_cast<uint32_t>(site), manner.is_atomic ? uint32_t{Stamp::kAtomic} : 0} {}
-
-  [[gnu::always_inline]] const Stamp* Read(int64_t unit, int thread) {
-    const Stamp& writer = writers_[unit];
-    if (IsPending(writer, thread) || (!IsOrdered(writer, thread) && !IsEchoed(unit, writer, thread)))
-      return Blame(writer);
-    std::array<Stamp, 2>& readers = readers_[unit];
-    for (const Stamp& reader : readers) {
-      if ((reader.flags & Stamp::kAtomic) != 0 && !IsOrdered(reader, thread)) return &reader;
-    }
-    Remember(readers, thread, 0);
-    return nullptr;
-  }
-
-  [[gnu::always_inline]] const Stamp* Write(int64_t unit, int thread, bool changes) {
-    Stamp& writer = writers_[unit];
-    const bool is_ordered = IsOrdered(writer, thread) && !IsPending(writer, thread);
-    if (!changes && !manner_.is_atomic) return WriteSilently(unit, thread, writer, is_ordered);
-    if (!is_ordered && !AreAtomic(writer)) return Blame(writer);
-    uint32_t latest = writer.time;
-    // Memory that is only ever stored to needs no readers.
-    if (manner_.is_atomic || shadow_.readers.bytes() > 0) {
-      std::array<Stamp, 2>& readers = readers_[unit];
-      for (const Stamp& reader : readers) {
-        if (!IsOrdered(reader, thread) && !AreAtomic(reader)) return &reader;
-        latest = std::max(latest, reader.time);
-      }
-      if (manner_.is_atomic) Remember(readers, thread, 0);
-    }
-    const uint32_t unsettled = latest < start_ ? 0 : latest < window_ ? 1 : latest < races_.warp_times_[thread] ? 2 : 3;
-    writer = Me(thread, (manner_.is_async ? Stamp::kPending : 0) | unsettled * Stamp::kUnsettled);
-    return nullptr;
-  }
-
-  void Remember(std::array<Stamp, 2>& readers, int thread, uint32_t flags) const {
-    const Stamp me = Me(thread, flags);
-    if (IsOrdered(readers[0], thread)) {
-      readers[0] = me;
-    } else if (IsOrdered(readers[1], thread) || Distance(readers[0], me) >= Distance(readers[0], readers[1])) {
-      readers[1] = me;
-    }
-  }
-
-  Clash Describe(const Stamp& rival, int thread) const {
-    using enum Clash::Kind;
-    const bool wrote = rival_is_writer_ || (rival.flags & Stamp::kSilentWrite) != 0;
-    const std::vector<uint32_t>& starts = races_.block_times_;
-    return {rival_is_writer_ && IsPending(rival, thread) ? kPending
-            : (rival.flags & Stamp::kAtomic) != 0        ? kAtomic
-            : wrote                                      ? kWrite
-                                                         : kRead,
-            static_cast<int>(rival.site), static_cast<int>(rival.thread),
-            std::max<int64_t>(std::ranges::upper_bound(starts, rival.time) - starts.begin() - 1, 0)};
-  }
-
- private:
-  const Stamp* Blame(const Stamp& writer) {
-    rival_is_writer_ = true;
-    return &writer;
-  }
-
-  Stamp Me(int thread, uint32_t flags) const {
-    return {me_.time, static_cast<uint32_t>(thread), me_.site, me_.flags | flags};
-  }
-
-  bool IsOrdered(const Stamp& earlier, int thread) const {
-    if (earlier.time < block_time_) return earlier.time < start_;
-    if (earlier.time < window_ || earlier.thread == thread) return true;
-    return (earlier.thread ^ thread) >> warp_shift_ == 0 &&
-           earlier.time < std::min(races_.warp_times_[earlier.thread], races_.warp_times_[thread]);
-  }
-
-  /// Within one group, asynchronous work follows the order of the program.
-  bool IsPending(const Stamp& writer, int thread) const {
-    return (writer.flags & Stamp::kPending) != 0 &&
-           !(manner_.is_async && writer.time >= races_.commit_time_ && (writer.thread == thread || !is_free_));
-  }
-
-  bool AreAtomic(const Stamp& earlier) const { return (earlier.flags & me_.flags & Stamp::kAtomic) != 0; }
-
-  int Distance(const Stamp& a, const Stamp& b) const {
-    return std::min(a.time, b.time) < block_time_ ? 2 : (a.thread ^ b.thread) >> warp_shift_ != 0 ? 1 : 0;
-  }
-
-  /// Whether a store of the writer's value is ordered before this thread.
-  bool IsEchoed(int64_t unit, const Stamp& writer, int thread) const {
-    const auto found = (writer.flags & Stamp::kEchoed) != 0 ? shadow_.echoes.find(unit) : shadow_.echoes.end();
-    if (found == shadow_.echoes.end() || found->second.first_time < block_time_) return false;
-    const auto& [first_time, threads] = found->second;
-    if (writer.time < block_time_ && first_time < window_) return true;
-    const int warp = 1 << warp_shift_;
-    const uint64_t peers = first_time < races_.warp_times_[thread]
-                               ? ~uint64_t{0} >> (64 - warp) << (thread % 64 & -warp)
-                               : uint64_t{1} << thread % 64;
-    return (threads[thread / 64] & peers) != 0;
-  }
-
-  const Stamp* WriteSilently(int64_t unit, int thread, Stamp& writer, bool is_ordered) {
-    if (!is_ordered) {
-      const bool is_unsettled = writer.flags / Stamp::kUnsettled % 4 + Distance(writer, Me(thread, 0)) >= 3;
-      if ((is_unsettled || (writer.flags & Stamp::kAtomic) != 0) && !IsOrdered(writer, thread)) return Blame(writer);
-      if (std::exchange(echo_unit_, unit) != unit) echo_ = &shadow_.echoes[unit];
-      Shadow::Echo& echo = *echo_;
-      if ((writer.flags & Stamp::kEchoed) == 0 || echo.first_time < block_time_) {
-        echo.first_time = me_.time;
-        echo.threads.assign((races_.threads_ + 63) / 64, 0);
-      }
-      echo.threads[thread / 64] |= uint64_t{1} << thread % 64;
-      writer.flags |= Stamp::kEchoed;
-    }
-    Remember(readers_[unit], thread, Stamp::kSilentWrite);
-    return nullptr;
-  }
-
-  const ThreadRaces& races_;
-  Shadow& shadow_;
-  decltype(Shadow::writers)::Cursor writers_;
-  decltype(Shadow::readers)::Cursor readers_;
-  Manner manner_;
-  bool is_free_;
-  /// Nothing before this time can race: the start of the launch, or for a block's own memory that of the block.
-  uint32_t start_;
-  uint32_t block_time_;
-  /// The block's accesses from this time on may be unordered.
-  uint32_t window_;
-  int warp_shift_;
-  Stamp me_;
-  bool rival_is_writer_ = false;
-  /// The last entry of Shadow::echoes that was used.
-  int64_t echo_unit_ = -1;
-  Shadow::Echo* echo_ = nullptr;
-};
 
 void ThreadRaces::Start(SpaceSet free) {
   free_ = free;
@@ -264,19 +128,14 @@ void ThreadRaces::Prepare(Shadow& shadow, const Touch& touch) {
   if (shadow.window != barrier_time_) {
     shadow.stored.clear();
     shadow.loaded.clear();
-    if (shadow.window < block_time_ && !shadow.echoes.empty()) {
-      shadow.most_echoes = std::max(shadow.most_echoes, shadow.echoes.size());
-      shadow.echoes.clear();
-    }
+    if (shadow.window < block_time_) shadow.echo_threads.clear();
     shadow.window = barrier_time_;
   }
   const int finer = shadow.unit_shift - Log2(touch.alignment);
   if (finer > 0) {
     Split(shadow.writers, finer);
     Split(shadow.readers, finer);
-    for (const auto& [unit, echo] : std::exchange(shadow.echoes, {})) {
-      for (int k = 0; k < 1 << finer; ++k) shadow.echoes[(unit << finer) + k] = echo;
-    }
+    Split(shadow.echoes, finer);
   }
   if (finer > 0 || shadow.unit_shift < 0) shadow.unit_shift = Log2(touch.alignment);
 }
@@ -320,15 +179,23 @@ std::optional<ThreadRaces::Clash> ThreadRaces::Record(Shadow& shadow, const Touc
   };
   if (changes.empty()) {
     Note(shadow.loaded, touch);
-    return ForEachUnit(shadow, touch, width,
-                       [&](int64_t unit, int thread, int /*lane*/) { return clash(rules.Read(unit, thread), thread); });
+    return ForEachUnit(shadow, touch, width, [&](int64_t unit, int thread, int /*lane*/) {
+      return rules.IsSettled(unit, thread) ? std::nullopt : clash(rules.Read(unit, thread), thread);
+    });
   }
   // Of the threads that share an entry, the first makes the change and the rest repeat it.
   const int repeats = width / given;
-  return ForEachUnit(shadow, touch, width, [&](int64_t unit, int thread, int lane) {
+  const bool is_plain = !manner.is_atomic && !manner.is_async;
+  bool is_settled = is_plain;
+  const auto found = ForEachUnit(shadow, touch, width, [&](int64_t unit, int thread, int lane) {
+    if (is_plain && rules.IsSettled(unit, thread)) return std::optional<Clash>();
+    is_settled = false;
     const bool changed = repeats == 1 ? changes[lane] != 0 : lane % repeats == 0 && changes[lane / repeats] != 0;
     return clash(rules.Write(unit, thread, changed), thread);
   });
+  if (!is_plain) shadow.settled = {};
+  if (const uint64_t key = KeyOf(touch, time); is_settled) shadow.settled[key % shadow.settled.size()] = key;
+  return found;
 }
 
 std::optional<ThreadRaces::Clash> ThreadRaces::Read(const std::shared_ptr<Shadow>& shadow, const Touch& touch,
@@ -340,12 +207,14 @@ std::optional<ThreadRaces::Clash> ThreadRaces::Read(const std::shared_ptr<Shadow
     if (is_free) Defer(shadow, {touch, now_});
     return std::nullopt;
   }
+  if (IsSettled(*shadow, touch, now_)) return std::nullopt;
   Flush(*shadow, &touch, false);
   return Record(*shadow, touch, {}, now_, manner);
 }
 
 std::optional<ThreadRaces::Clash> ThreadRaces::Write(const std::shared_ptr<Shadow>& shadow, const Touch& touch,
                                                      const std::vector<uint8_t>& changes, Manner manner) {
+  if (!manner.is_atomic && !manner.is_async && IsSettled(*shadow, touch, now_)) return std::nullopt;
   Prepare(*shadow, touch);
   Flush(*shadow, &touch, true);
   const bool is_alone = shadow->space != ir::Space::kGlobal && !manner.is_atomic && !manner.is_async &&

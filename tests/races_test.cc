@@ -51,6 +51,8 @@ struct Kernel {
       steps.push_back({kind, Pick(3) == 0, first, Pick(2) == 0 ? threads : first + 1,
                        kind == Step::kStore && is_unique ? 1 : std::array{1, 1, 2, 64}[Pick(4)], 1 + Pick(4) / 3,
                        std::array{0, 0, 1, 32, 64}[Pick(5)], std::array{0, 80, 80}[Pick(3)], is_unique, Pick(4) / 3});
+      // As an accumulator does.
+      for (int repeats = Pick(4) == 0 ? 3 : 0; repeats > 0; --repeats) steps.push_back(steps.back());
     }
   }
 
