@@ -58,7 +58,8 @@ class ThreadRaces {
 
   std::optional<Clash> Read(const std::shared_ptr<Shadow>& shadow, const Touch& touch, Manner manner);
   /// `changes` has an entry for each of an equal run of lanes.
-  std::optional<Clash> Write(const std::shared_ptr<Shadow>& shadow, const Touch& touch, const std::vector<uint8_t>& changes, Manner manner);
+  std::optional<Clash> Write(const std::shared_ptr<Shadow>& shadow, const Touch& touch,
+                             const std::vector<uint8_t>& changes, Manner manner);
   /// The asynchronous store that was made at `time` lands now, in the lanes of its mask.
   void Complete(Shadow& shadow, const Touch& touch, uint32_t time);
 

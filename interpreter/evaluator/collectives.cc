@@ -229,7 +229,8 @@ Operand Compiler::CompileWarpShuffle(const ir::CallNode& call) {
   const auto is_power = [](int64_t size) { return size > 0 && std::has_single_bit(static_cast<uint64_t>(size)); };
   if (!is_power(segment) || !is_power(warp_size) || segment > warp_size || warp_size > 64)
     throw Unsupported(fmt::format("a shuffle of width {} in a warp of {}", segment, warp_size));
-  const bool is_masked = has_mask && device_.has_masks && warp_size == 32 && in[0]->type.is_integer() && in[0]->type.is_scalar();
+  const bool is_masked =
+      has_mask && device_.has_masks && warp_size == 32 && in[0]->type.is_integer() && in[0]->type.is_scalar();
   const ir::Expr& value = in[has_mask ? 1 : 0];
   if (value->type.is_handle()) throw Unsupported("a shuffle of a pointer");
   return {.data = NewData(Shuffle{static_cast<Shuffle::Mode>(position % (has_mask ? 4 : 3)),

@@ -199,7 +199,7 @@ Expr MakeIntrinsic(Args args) {
 }
 
 /// TVM prints these as `T.ptx.cp`, with the words of the instruction and an empty predicate after the operands.
-Expr MakeAsyncControl(std::string word, std::vector<Value> values) {
+Expr MakeAsyncControl(const std::string& word, std::vector<Value> values) {
   const auto builtin = FindBuiltin("ptx.cp_async_" + word);
   if (!builtin) throw Unsupported("this form of T.ptx.cp");
   for (const std::string& text : {std::string("async"), word, std::string()})
