@@ -38,6 +38,7 @@ Contract Lookup(std::string_view pass) {
        "MakePackedAPI FP8StorageLegalize BF16StorageLegalize LowerTVMBuiltin LowerWarpMemory LowerIntrin ",
        {.stage = kFinished}},
   });
+  pass = pass.substr(0, pass.find_first_of(":("));
   const std::string name = " " + std::string(pass.substr(pass.rfind('.') + 1)) + " ";
   for (const Row& row : kContracts) {
     if (name.find(' ', 1) == name.size() - 1 && row.names.find(name) != std::string_view::npos) return row.contract;

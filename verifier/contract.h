@@ -29,7 +29,8 @@ struct Contract {
   std::string_view unjudgeable = {};
 };
 
-/// A namespace before the name, as in "tirx.SkipAssert" or "Schedule.split", makes no difference.
+/// A namespace before the name, as in "tirx.SkipAssert" or "Schedule.split", makes no difference. Nor do arguments
+/// after it, as in "ThreadSync:shared.dyn".
 Contract ContractOf(std::string_view pass, std::string_view next_pass);
 
 }  // namespace tircheck::verifier

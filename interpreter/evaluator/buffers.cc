@@ -190,7 +190,7 @@ Location* Compiler::CompileLocation(const ir::Access& access, ir::AccessUse use)
   NoteUse(binding.origin);
   auto* location = New<Location>(access, std::move(binding.view), std::move(indices),
                                  access.mask ? CompileCondition(access.mask) : nullptr);
-  location->alignment = AlignmentOf(access);
+  location->alignment = AlignmentOf(access, binding.origin);
   if (threads_.is_async) location->async_queue = threads_.commit_queue;
   return location;
 }

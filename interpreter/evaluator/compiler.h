@@ -185,7 +185,9 @@ class Compiler {
   StmtNode* CompileKernel(const ir::StmtNode& stmt, const ir::Stmt& whole, const std::function<StmtNode*()>& compile);
   StmtNode* CompileAxis(const ir::For& loop, ir::Axis axis);
   bool IsAxis(const ir::For& loop) const;
-  int AlignmentOf(const ir::Access& access) const;
+  int AlignmentOf(const ir::Access& access, const Origin& origin) const;
+  /// A schedule's own buffers have yet to be compacted.
+  bool HasFinalLayout(const Origin& origin) const { return threads_.reading == Reading::kThreads || !origin.site; }
   /// Runs `compile`, and returns the loops that what it compiled depends on.
   template <typename Compile>
   LoopSet Tracking(Compile compile) {

@@ -94,21 +94,20 @@ ir::Expr Compiler::LaneTable(std::vector<Word> table, int lanes) {
   return var;
 }
 
-int Compiler::AlignmentOf(const ir::Access& access) const {
+int Compiler::AlignmentOf(const ir::Access& access, const Origin& origin) const {
   const Type type = access.type();
   const ir::Space space = ir::SpaceOf(access.buffer->scope).value_or(ir::Space::kLocal);
   // Registers have no addresses, and TVM splits any other vector access into its lanes.
   const bool is_whole = type.lanes == access.buffer->dtype.lanes ||
                         (access.buffer->dtype.is_scalar() && ir::IsUnitRamp(access.indices.back()));
-  const bool is_checked = threads_.reading == Reading::kThreads && device_.aligns_vectors && is_whole &&
+  const bool is_checked = threads_.reading && HasFinalLayout(origin) && device_.aligns_vectors && is_whole &&
                           type.lanes > 1 && std::has_single_bit(type.lanes) && type.bits >= 8 &&
                           space <= ir::Space::kSharedDyn && !access.mask;
   return is_checked ? std::min(type.lanes * type.element_bytes(), kWidestAccess) : 0;
 }
 
 StmtNode* Compiler::RequireAligned(const ir::Expr& pointer, int alignment, std::string what) {
-  // A schedule's own buffers have yet to get their final layout.
-  if (threads_.reading != Reading::kThreads && OriginOf(pointer).site) return Sequence({});
+  if (!HasFinalLayout(OriginOf(pointer))) return Sequence({});
   return NewStmt([address = CompileIndex(Keep(pointer)), alignment, what = std::move(what)](Machine& machine) {
     if (machine.outcome.misaligned) return Flow::kNext;
     const Index& given = address->Get(machine);
