@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernels import barriers, gpu_verdicts, tiled_matmul
 from measure import CORPUS, median_seconds, record_corpus, records_of
+from remaps import remaps
 
 SIZE = 512
 HEADER = f"""@T.prim_func(s_tir=True)
@@ -78,6 +79,7 @@ def main() -> None:
     tiled_matmul(tircheck, work / "kernel")
     gpu_verdicts(tircheck, work)
     barriers(tircheck, work / "kernel")
+    remaps(tircheck)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 
 #include "report/record.h"
 #include "verifier/options.h"
+#include "verifier/remap/remap.h"
 
 namespace tircheck::cli {
 
@@ -19,6 +20,7 @@ struct Request {
   std::vector<std::string> passes;
   std::string function;
   std::string outputs_file;
+  RemapRequest remap;
   int jobs = 0;
   bool json = false;
   bool race_free = false;
@@ -27,6 +29,7 @@ struct Request {
 int Check(const Request& request);
 int Run(const Request& request);
 int Opt(const Request& request);
+int Remap(const Request& request);
 
 ExitStatus StatusOf(const report::Record& record);
 /// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.

@@ -38,7 +38,7 @@ struct Spelled {
   std::string floats = "real";
 };
 
-void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
+void AddCommonOptions(CLI::App& command, Request& request, Spelled& spelled) {
   Options& options = request.options;
   command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")
       ->type_name("NAME=N")
@@ -46,13 +46,20 @@ void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
   command.add_option("--assume", options.assumptions, "A condition on sizes and scalars, such as 'n % 4 == 0'")
       ->type_name("EXPR")
       ->allow_extra_args(false);
-  command.add_option("--inputs", options.inputs_file, "Fix parameters to the arrays of their names")
-      ->type_name("FILE.npz");
-  command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
-  command.add_option("--timeout", options.timeout_seconds, "Give up on a pair or a run after this long (default 60)")
+  command
+      .add_option("--timeout", options.timeout_seconds,
+                  "Give up on a pair, a run or a map after this long (default 60)")
       ->type_name("SECONDS")
       ->check(CLI::Range(1e-3, 1e8).description(""));
   command.add_flag("--json", request.json, "Print one JSON object a line");
+}
+
+void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
+  Options& options = request.options;
+  AddCommonOptions(command, request, spelled);
+  command.add_option("--inputs", options.inputs_file, "Fix parameters to the arrays of their names")
+      ->type_name("FILE.npz");
+  command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
 }
 
 void AddJudgingOptions(CLI::App& command, Request& request, Spelled& spelled) {
@@ -118,6 +125,18 @@ int Main(int argc, char** argv) {
       ->allow_extra_args(false);
   AddJudgingOptions(opt, request, spelled);
 
+  CLI::App& remap = *app.add_subcommand("remap", "Prove an index map one-to-one and in bounds, and give its padding");
+  remap.footer(
+      "Example:\n  tircheck remap --shape 16,n --map 'lambda i, j: (j // 8, i, j % 8)'\n\nA name in the shape stands "
+      "for every size from 1. Any other, such as a stride, for every integer that\n--assume allows. Exits 1 with a "
+      "witness, such as two indices that collide.");
+  remap.add_option("--shape", request.remap.shape, "The buffer's extents")->required()->type_name("A,B,...");
+  remap.add_option("--map", request.remap.map, "Where each element goes")->required()->type_name("LAMBDA");
+  remap.add_option("--to", request.remap.to, "The shape that must hold the results (default: one is worked out)")
+      ->type_name("A,B,...");
+  remap.add_option("--inverse", request.remap.inverse, "A map that must take each element back")->type_name("LAMBDA");
+  AddCommonOptions(remap, request, spelled);
+
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) {
@@ -125,7 +144,7 @@ int Main(int argc, char** argv) {
       return kUnusable;
     }
     Resolve(spelled, request.options);
-    return check.parsed() ? Check(request) : run.parsed() ? Run(request) : Opt(request);
+    return check.parsed() ? Check(request) : run.parsed() ? Run(request) : opt.parsed() ? Opt(request) : Remap(request);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kPassed : kUnusable;
   } catch (const InputError& error) {

@@ -35,6 +35,13 @@ class JsonLine {
     writer_.EndArray();
   }
 
+  /// An integer, or lists of them to any depth.
+  template <typename Item>
+  void Integers(std::string_view key, const std::optional<Item>& item) {
+    Text(key);
+    item ? Integers(*item) : void(writer_.Null());
+  }
+
   template <typename Item, typename Fill>
   void Object(std::string_view key, const std::optional<Item>& item, Fill fill) {
     Text(key);
@@ -65,9 +72,7 @@ class JsonLine {
     writer_.StartObject();
     Field("dtype", ToString(value.type));
     Text("shape");
-    writer_.StartArray();
-    for (const int64_t extent : *value.shape) writer_.Int64(extent);
-    writer_.EndArray();
+    Integers(*value.shape);
     Text("values");
     writer_.StartArray();
     for (const interpreter::Word word : value.values) Number(value.type, word);
@@ -78,6 +83,14 @@ class JsonLine {
   }
 
  private:
+  void Integers(int64_t number) { writer_.Int64(number); }
+  template <typename Item>
+  void Integers(const std::vector<Item>& items) {
+    writer_.StartArray();
+    for (const Item& item : items) Integers(item);
+    writer_.EndArray();
+  }
+
   void Text(std::string_view text) { writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size())); }
 
   /// JSON has no NaN and no infinity, so those are strings.
@@ -133,6 +146,27 @@ std::string ToJson(const Execution& execution) {
   execution.returned ? line.Field(*execution.returned) : line.Field("return", "");
   line.Field("external_calls", execution.external_calls);
   line.Field("shadow_bytes", static_cast<double>(execution.shadow_bytes));
+  return line.Finish();
+}
+
+std::string ToJson(const RemapVerdict& verdict, double seconds) {
+  JsonLine line;
+  line.Field("verdict", NameOf(verdict.status));
+  line.Field("kind", verdict.witness ? verdict.witness->kind : "");
+  line.Field("scope", ScopeOf(verdict));
+  line.Field("method", verdict.method);
+  line.Field("reason", verdict.reason);
+  line.Field("assumptions", verdict.assumptions);
+  verdict.shape ? line.Field("shape", *verdict.shape) : line.Field("shape", "");
+  line.Field("padding", verdict.padding);
+  line.Object("witness", verdict.witness, [&](const RemapWitness& witness) {
+    line.Object("sizes", std::optional(witness.sizes), [&](const auto& sizes) {
+      for (const auto& [name, value] : sizes) line.Integers(name, std::optional(value));
+    });
+    line.Integers("indices", std::optional(witness.indices));
+    line.Integers("image", witness.image);
+  });
+  line.Field("seconds", seconds);
   return line.Finish();
 }
 

@@ -5,10 +5,12 @@
 
 #include "report/record.h"
 #include "verifier/execute.h"
+#include "verifier/remap/remap.h"
 
 namespace tircheck::report {
 
 std::string ToJson(const Record& record);
 std::string ToJson(const Execution& execution);
+std::string ToJson(const RemapVerdict& verdict, double seconds);
 
 }  // namespace tircheck::report

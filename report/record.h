@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "verifier/remap/remap.h"
 #include "verifier/verdict.h"
 
 namespace tircheck::report {
@@ -22,8 +23,12 @@ struct Record {
   double seconds = 0;
 };
 
-/// Every proof that we make holds for all shapes.
+/// Every proof of a pair holds for all shapes.
 constexpr std::string_view kProofScope = "all-shapes";
+
+inline std::string_view ScopeOf(const RemapVerdict& verdict) {
+  return verdict.status != Verdict::Status::kProved ? "" : verdict.is_specialised ? "these-shapes" : kProofScope;
+}
 
 inline std::string_view NameOf(interpreter::FloatMode mode) {
   return mode == interpreter::FloatMode::kExact ? "exact" : "real";

@@ -140,4 +140,24 @@ std::string Describe(const Execution& execution) {
   return Printable(text);
 }
 
+std::string Describe(const RemapVerdict& verdict) {
+  std::string text = fmt::format("{}: {}", NameOf(verdict.status), verdict.reason);
+  if (const std::optional<RemapWitness>& witness = verdict.witness) {
+    const auto show = [](const auto& size) { return fmt::format("{} = {}", size.first, size.second); };
+    return Printable(fmt::format("{} ({})\n{}", text, witness->kind,
+                                 witness->sizes.empty() ? "" : "  where " + Join(witness->sizes, ", ", show) + "\n"));
+  }
+  text += "\n";
+  if (verdict.shape) {
+    text += fmt::format("  shape: [{}]\n  padding: {}\n", Join(*verdict.shape),
+                        verdict.padding == "0" ? "none" : verdict.padding);
+  } else if (verdict.status == Status::kProved) {
+    text += "  shape: none could be worked out; --to checks one\n";
+  }
+  if (verdict.status == Status::kProved)
+    text += fmt::format("  scope: {}, method: {}\n", ScopeOf(verdict), verdict.method);
+  for (const std::string& assumption : verdict.assumptions) text += "  assuming: " + assumption + "\n";
+  return Printable(text);
+}
+
 }  // namespace tircheck::report

@@ -6,6 +6,7 @@
 
 #include "report/record.h"
 #include "verifier/execute.h"
+#include "verifier/remap/remap.h"
 
 namespace tircheck::report {
 
@@ -16,5 +17,6 @@ std::string Headline(const Record& record);
 /// Counts by verdict, and what was not judged by reason.
 std::string Summarize(const std::vector<Record>& records);
 std::string Describe(const Execution& execution);
+std::string Describe(const RemapVerdict& verdict);
 
 }  // namespace tircheck::report

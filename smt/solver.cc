@@ -39,10 +39,14 @@ class Solver::Encoder {
     return term.defined && term.value != 0;
   }
 
-  z3::solver NewSolver(const std::vector<Expr>& facts, const z3::expr& goal) {
+  z3::solver NewSolver(const Solver& owner, const z3::expr& goal) {
     z3::solver solver(z3_, z3::solver::simple());
     solver.set("rlimit", kResourceLimit);
-    for (const Expr& fact : facts) solver.add(Holds(fact));
+    if (owner.deadline) {
+      const std::chrono::duration<double, std::milli> left = *owner.deadline - std::chrono::steady_clock::now();
+      solver.set("timeout", static_cast<unsigned>(std::clamp(left.count(), 1.0, 1e9)));
+    }
+    for (const Expr& fact : owner.facts_) solver.add(Holds(fact));
     solver.add(goal);
     solver.add(ranges_);
     return solver;
@@ -215,7 +219,7 @@ Solver::Encoder& Solver::encoder() { return *(encoder_ ? encoder_ : encoder_ = s
 bool Solver::Proves(const std::vector<Expr>& conditions) {
   z3::expr_vector goals(Context());
   for (const Expr& condition : conditions) goals.push_back(encoder().Holds(condition));
-  return encoder().NewSolver(facts_, !z3::mk_and(goals)).check() == z3::unsat;
+  return encoder().NewSolver(*this, !z3::mk_and(goals)).check() == z3::unsat;
 }
 
 bool Solver::ProvesIfDefined(const Expr& condition) {
@@ -226,7 +230,7 @@ bool Solver::ProvesIfDefined(const Expr& condition) {
 
 std::optional<std::vector<int64_t>> Solver::Solve(const std::vector<ir::Var>& vars) {
   for (const ir::Var& var : vars) encoder().Encode(var);
-  z3::solver solver = encoder().NewSolver(facts_, Context().bool_val(true));
+  z3::solver solver = encoder().NewSolver(*this, Context().bool_val(true));
   if (solver.check() != z3::sat) return std::nullopt;
   std::vector<int64_t> values;
   for (const ir::Var& var : vars) {

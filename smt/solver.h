@@ -4,6 +4,7 @@
 // Loads, floats and calls are uninterpreted: equal operands give equal results, and nothing more is known.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -23,6 +24,9 @@ class Solver {
  public:
   Solver();
   ~Solver();
+
+  /// A query that is still running then cannot tell. Z3 does not count all its work on products as resources.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
 
   /// Forgets, when it goes, what was assumed while it lived.
   class Scope {

@@ -1,0 +1,91 @@
+#include "smt/polynomial.h"
+
+#include <algorithm>
+
+#include "ir/error.h"
+
+namespace tircheck::smt {
+namespace {
+
+constexpr size_t kMostTerms = 256;
+constexpr size_t kHighestDegree = 12;
+
+/// The lowest int64 is left out, so that every coefficient has a negation.
+int64_t Narrow(__int128 value) {
+  if (value > INT64_MAX || value <= INT64_MIN) throw Unsupported("a coefficient beyond 64 bits");
+  return static_cast<int64_t>(value);
+}
+
+}  // namespace
+
+Polynomial::Polynomial(int64_t constant) { Add({}, constant); }
+
+Polynomial Polynomial::Of(Monomial monomial, int64_t coefficient) {
+  Polynomial result;
+  result.Add(monomial, coefficient);
+  return result;
+}
+
+void Polynomial::Add(const Monomial& monomial, int64_t coefficient) {
+  int64_t& sum = terms_[monomial];
+  sum = Narrow(__int128{sum} + coefficient);
+  if (sum == 0) terms_.erase(monomial);
+  if (terms_.size() > kMostTerms || monomial.size() > kHighestDegree) throw Unsupported("so large a polynomial");
+}
+
+std::optional<int64_t> Polynomial::AsConstant() const {
+  if (terms_.empty()) return 0;
+  return terms_.rbegin()->first.empty() ? std::optional(terms_.begin()->second) : std::nullopt;
+}
+
+Polynomial Polynomial::WholePart(const Polynomial& divisor) const {
+  Polynomial whole;
+  if (divisor.terms_.size() != 1) return whole;
+  const auto& [factors, scale] = *divisor.terms_.begin();
+  for (const auto& [monomial, coefficient] : terms_) {
+    if (coefficient % scale != 0 || !std::ranges::includes(monomial, factors)) continue;
+    Monomial left;
+    std::ranges::set_difference(monomial, factors, std::back_inserter(left));
+    whole.Add(left, coefficient / scale);
+  }
+  return whole;
+}
+
+Polynomial operator+(Polynomial a, const Polynomial& b) {
+  for (const auto& [monomial, coefficient] : b.terms_) a.Add(monomial, coefficient);
+  return a;
+}
+
+Polynomial operator*(const Polynomial& a, const Polynomial& b) {
+  Polynomial product;
+  for (const auto& [left, x] : a.terms_) {
+    for (const auto& [right, y] : b.terms_) {
+      Monomial both;
+      std::ranges::merge(left, right, std::back_inserter(both));
+      product.Add(both, Narrow(__int128{x} * y));
+    }
+  }
+  return product;
+}
+
+ir::Expr Polynomial::ToExpr(ir::Type type, const std::vector<ir::Expr>& atoms) const {
+  using enum ir::ExprKind;
+  std::vector<std::pair<Monomial, int64_t>> ordered(terms_.begin(), terms_.end());
+  std::ranges::stable_sort(ordered, {},
+                           [](const auto& term) { return std::pair(term.second < 0, term.first.empty()); });
+  ir::Expr sum;
+  for (const auto& [monomial, coefficient] : ordered) {
+    ir::Expr term;
+    const auto times = [&](const ir::Expr& factor) {
+      term = term ? ir::Operation(kMul, type, {term, factor}) : factor;
+    };
+    for (const int atom : monomial) times(atoms[atom]);
+    const bool subtracts = sum && coefficient < 0;
+    if (const int64_t factor = subtracts ? -coefficient : coefficient; factor != 1 || !term)
+      times(ir::IntImm(type, factor));
+    sum = sum ? ir::Operation(subtracts ? kSub : kAdd, type, {sum, term}) : term;
+  }
+  return sum ? sum : ir::IntImm(type, 0);
+}
+
+}  // namespace tircheck::smt
