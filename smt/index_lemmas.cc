@@ -23,7 +23,7 @@ class IndexAlgebra::Lemmas {
     for (const Monomial& product : std::set(products_)) Grow(product);
     for (const auto& [a, divisor, quotient] : algebra_.quotients_) {
       for (const auto& [b, other_divisor, other_quotient] : algebra_.quotients_) {
-        if (a >= b || divisor != other_divisor) continue;
+        if (!(a < b) || divisor != other_divisor) continue;
         const Polynomial gap = quotient - other_quotient;
         Add({Compare(kEQ, a - b), Compare(kNE, divisor)}, Compare(kEQ, gap));
         // Z3 would otherwise search the values of each, rather than split on their difference.

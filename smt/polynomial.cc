@@ -20,7 +20,7 @@ int64_t Narrow(__int128 value) {
 
 Polynomial::Polynomial(int64_t constant) { Add({}, constant); }
 
-Polynomial Polynomial::Of(Monomial monomial, int64_t coefficient) {
+Polynomial Polynomial::Of(const Monomial& monomial, int64_t coefficient) {
   Polynomial result;
   result.Add(monomial, coefficient);
   return result;

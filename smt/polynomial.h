@@ -16,7 +16,7 @@ using Monomial = std::vector<int>;
 class Polynomial {
  public:
   Polynomial(int64_t constant = 0);  // NOLINT(google-explicit-constructor)
-  static Polynomial Of(Monomial monomial, int64_t coefficient = 1);
+  static Polynomial Of(const Monomial& monomial, int64_t coefficient = 1);
 
   /// No coefficient is zero.
   const std::map<Monomial, int64_t>& terms() const { return terms_; }
@@ -29,7 +29,8 @@ class Polynomial {
   friend Polynomial operator+(Polynomial a, const Polynomial& b);
   friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
   friend Polynomial operator-(const Polynomial& a, const Polynomial& b) { return a + b * -1; }
-  auto operator<=>(const Polynomial&) const = default;
+  bool operator==(const Polynomial&) const = default;
+  bool operator<(const Polynomial& other) const { return terms_ < other.terms_; }
 
  private:
   void Add(const Monomial& monomial, int64_t coefficient);

@@ -58,7 +58,7 @@ Polynomial Spans::Apply(ir::ExprKind kind, const Polynomial& a, const Polynomial
   const auto small = rest.AsConstant();
   const int64_t divisor = b.AsConstant().value_or(0);
   if (small && divisor != 0) return whole + Floor(*small, divisor);
-  if (small == 0 || small == -1) return whole + *small;
+  if (small && (*small == 0 || *small == -1)) return whole + *small;
   return whole + Atom(ir::Binary(kFloorDiv, ToExpr(rest), ToExpr(b)));
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "ir/error.h"
 #include "ir/text.h"
@@ -167,7 +168,7 @@ class Judge {
     const std::vector<ir::Var>& symbols = remapping_.symbols;
     const auto others = symbols.begin() + static_cast<ptrdiff_t>(remapping_.extent_symbols);
     const auto names = [](auto first, auto last) {
-      return Join(std::ranges::subrange(first, last), ", ", [](const ir::Var& symbol) { return symbol->name; });
+      return Join(std::span(first, last), ", ", [](const ir::Var& symbol) { return symbol->name; });
     };
     if (others != symbols.begin())
       verdict_.assumptions.push_back(names(symbols.begin(), others) + " from 1, up to 2^30 elements in all");
