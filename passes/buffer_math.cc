@@ -30,18 +30,19 @@ ir::Region ConvertRegion(const ir::MatchBuffer& match, const std::vector<ir::Ran
   return region;
 }
 
-std::vector<ir::Expr> StridesOf(const ir::BufferNode& buffer, ir::Type type) {
+std::vector<ir::Expr> ViewStrides(const ir::Region& region, size_t rank, ir::Type type) {
+  const ir::BufferNode& buffer = *region.buffer;
   std::vector<ir::Expr> strides(buffer.shape.size(), ir::Constant(type, 1));
   for (size_t i = 0; i < buffer.strides.size(); ++i) strides[i] = Widened(type, buffer.strides[i]);
   for (size_t i = buffer.strides.empty() ? strides.size() : 0; i > 1; --i)
     strides[i - 2] = ir::Product(buffer.shape[i - 1], strides[i - 1]);
-  return strides;
+  return {strides.end() - static_cast<ptrdiff_t>(rank), strides.end()};
 }
 
-ir::Expr ElemOffset(const ir::BufferNode& buffer, const std::vector<ir::Expr>& indices, ir::Type type) {
-  const std::vector<ir::Expr> strides = StridesOf(buffer, type);
-  ir::Expr offset = Widened(type, buffer.elem_offset);
-  for (size_t i = 0; i < indices.size(); ++i) offset = ir::Sum(offset, ir::Product(indices[i], strides[i]));
+ir::Expr ViewOffset(const ir::Region& region, ir::Type type) {
+  const std::vector<ir::Expr> strides = ViewStrides(region, region.ranges.size(), type);
+  ir::Expr offset = Widened(type, region.buffer->elem_offset);
+  for (size_t i = 0; i < strides.size(); ++i) offset = ir::Sum(offset, ir::Product(region.ranges[i].min, strides[i]));
   return offset;
 }
 

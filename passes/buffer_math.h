@@ -12,9 +12,9 @@ std::vector<ir::Expr> ConvertIndices(const ir::MatchBuffer& match, const std::ve
 /// The same for a region of the view. It is not clipped to the source.
 ir::Region ConvertRegion(const ir::MatchBuffer& match, const std::vector<ir::Range>& ranges);
 
-/// A buffer's own strides, or the row-major ones, computed in at least `type`.
-std::vector<ir::Expr> StridesOf(const ir::BufferNode& buffer, ir::Type type);
-/// The position of an element from the buffer's data pointer, computed in at least `type`.
-ir::Expr ElemOffset(const ir::BufferNode& buffer, const std::vector<ir::Expr>& indices, ir::Type type);
+/// The strides of a view that keeps the last `rank` axes of a region, computed in at least `type`.
+std::vector<ir::Expr> ViewStrides(const ir::Region& region, size_t rank, ir::Type type);
+/// Its `elem_offset`: the position of the region's first element from the data pointer, computed in at least `type`.
+ir::Expr ViewOffset(const ir::Region& region, ir::Type type);
 
 }  // namespace tircheck::passes

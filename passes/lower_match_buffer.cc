@@ -92,9 +92,7 @@ class Lowering : public GuardedRewriter {
       Refuse(fmt::format("scope mismatch: {} is {} but is matched to {}, which is {}", view.name, view.scope, root.name,
                          root.scope));
     }
-    std::vector<Expr> starts;
-    for (const ir::Range& range : region.ranges) starts.push_back(range.min);
-    const Expr offset = ElemOffset(root, starts, view.elem_offset->type);
+    const Expr offset = ViewOffset(region, view.elem_offset->type);
     if (ir::AsInt(view.elem_offset) == 0 &&
         (ir::AsInt(root.elem_offset) != 0 || !CanProveEqual(view.elem_offset, offset))) {
       Refuse(fmt::format("{} has no elem_offset, but its region starts at the offset {}; give it an offset_factor",
@@ -109,7 +107,7 @@ class Lowering : public GuardedRewriter {
     }
     const size_t dropped = region.ranges.size() - view.shape.size();
     for (size_t i = view.strides.size(); i-- > 0;) {
-      BindValue(view.strides[i], StridesOf(root, view.strides[i]->type)[dropped + i],
+      BindValue(view.strides[i], ViewStrides(region, view.shape.size(), view.strides[i]->type)[i],
                 fmt::format("stride {} of {}", i, view.name));
     }
     for (size_t i = 0; i < region.ranges.size(); ++i) {
