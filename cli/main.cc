@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "ir/error.h"
+#include "smt/query_log.h"
 
 namespace tircheck::cli {
 namespace {
@@ -36,6 +37,7 @@ constexpr const char* kCheckExamples =
 struct Spelled {
   std::vector<std::string> sizes;
   std::string floats = "real";
+  std::optional<std::string> smt_folder;
 };
 
 void AddCommonOptions(CLI::App& command, Request& request, Spelled& spelled) {
@@ -51,6 +53,7 @@ void AddCommonOptions(CLI::App& command, Request& request, Spelled& spelled) {
                   "Give up on a pair, a run or a map after this long (default 60)")
       ->type_name("SECONDS")
       ->check(CLI::Range(1e-3, 1e8).description(""));
+  command.add_option("--emit-smt", spelled.smt_folder, "Write each query to Z3 into this folder")->type_name("DIR");
   command.add_flag("--json", request.json, "Print one JSON object a line");
 }
 
@@ -85,6 +88,7 @@ void Resolve(const Spelled& spelled, Options& options) {
         throw InputError(fmt::format("--size: expected NAME=INTEGER, found '{}'", size));
     }
   }
+  if (spelled.smt_folder) smt::LogQueriesTo(*spelled.smt_folder);
   if (!options.inputs_file.empty()) options.inputs = interpreter::ReadNpz(options.inputs_file);
 }
 

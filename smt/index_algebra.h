@@ -25,6 +25,7 @@ class IndexAlgebra {
   /// `spans` says how many bits the operands of bit operations are likely to have.
   IndexAlgebra(Spans& spans, std::chrono::steady_clock::time_point deadline) : spans_(spans) {
     solver_.deadline = deadline;
+    solver_.resource_limit *= 5;
   }
 
   /// A new unknown between the two, both included. An index differs from one element to the next; a symbol does not.

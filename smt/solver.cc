@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "ir/rewriter.h"
+#include "smt/query_log.h"
 
 namespace tircheck::smt {
 namespace {
@@ -16,12 +17,23 @@ using enum ir::ExprKind;
 using ir::Expr;
 using ir::Type;
 
-constexpr unsigned kResourceLimit = 2'000'000;
-
 z3::context& Context() {
   // Starting costs some 10 ms, so a thread does it once. It is never torn down, which would cost as much again.
   static thread_local auto* context = new z3::context();
   return *context;
+}
+
+z3::check_result Ask(z3::solver& solver) {
+  const z3::check_result result = solver.check();
+  const char* answer = result == z3::sat ? "sat" : result == z3::unsat ? "unsat" : "unknown";
+  if (LogsQueries()) {
+    // Printing makes terms, which in the solver's own context would steer its later searches.
+    z3::context scratch;
+    z3::solver copy(scratch, z3::solver::simple());
+    copy.add(z3::expr_vector(scratch, solver.assertions()));
+    LogQuery(answer, copy.to_smt2(answer));
+  }
+  return result;
 }
 
 /// Bools are the integers 0 and 1.
@@ -41,7 +53,7 @@ class Solver::Encoder {
 
   z3::solver NewSolver(const Solver& owner, const z3::expr& goal) {
     z3::solver solver(z3_, z3::solver::simple());
-    solver.set("rlimit", kResourceLimit);
+    solver.set("rlimit", owner.resource_limit);
     if (owner.deadline) {
       const std::chrono::duration<double, std::milli> left = *owner.deadline - std::chrono::steady_clock::now();
       solver.set("timeout", static_cast<unsigned>(std::clamp(left.count(), 1.0, 1e9)));
@@ -219,7 +231,8 @@ Solver::Encoder& Solver::encoder() { return *(encoder_ ? encoder_ : encoder_ = s
 bool Solver::Proves(const std::vector<Expr>& conditions) {
   z3::expr_vector goals(Context());
   for (const Expr& condition : conditions) goals.push_back(encoder().Holds(condition));
-  return encoder().NewSolver(*this, !z3::mk_and(goals)).check() == z3::unsat;
+  z3::solver solver = encoder().NewSolver(*this, !z3::mk_and(goals));
+  return Ask(solver) == z3::unsat;
 }
 
 bool Solver::ProvesIfDefined(const Expr& condition) {
@@ -231,7 +244,7 @@ bool Solver::ProvesIfDefined(const Expr& condition) {
 std::optional<std::vector<int64_t>> Solver::Solve(const std::vector<ir::Var>& vars) {
   for (const ir::Var& var : vars) encoder().Encode(var);
   z3::solver solver = encoder().NewSolver(*this, Context().bool_val(true));
-  if (solver.check() != z3::sat) return std::nullopt;
+  if (Ask(solver) != z3::sat) return std::nullopt;
   std::vector<int64_t> values;
   for (const ir::Var& var : vars) {
     const z3::expr value = solver.get_model().eval(encoder().Encode(var).value, true);

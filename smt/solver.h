@@ -25,6 +25,8 @@ class Solver {
   Solver();
   ~Solver();
 
+  /// For each query, in Z3's own units.
+  unsigned resource_limit = 2'000'000;
   /// A query that is still running then cannot tell. Z3 does not count all its work on products as resources.
   std::optional<std::chrono::steady_clock::time_point> deadline;
 
