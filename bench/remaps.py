@@ -24,7 +24,7 @@ def with_numpy(shape: tuple[int, int], function: Callable[..., Any]) -> str:
 
 
 def with_tvm(shape: tuple[int, int], function: Callable[..., Any]) -> str:
-    from tvm.tirx import IndexMap
+    from tvm.tirx import IndexMap  # type: ignore[import-untyped]
 
     index_map = IndexMap.from_func(function)
     start = time.perf_counter()
