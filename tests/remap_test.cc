@@ -88,6 +88,26 @@ TEST(Remap, ChosenMaps) {
   }
 }
 
+// Each is wrong at one index that no sweep reaches, so only the proof of that very claim stands before `proved`.
+TEST(Remap, EachClaimOfAProofRefutesARareFault) {
+  const std::string rare = "T.Cast('int64', i == 987654321)";
+  const std::vector<Case> cases = {
+      {{"n", "lambda i: (i, 0 // (i - 987654321))"}, "division-by-zero"},
+      {{"n", "lambda i: (i, -" + rare + ")"}, "out-of-bounds"},
+      {{"n", "lambda i: (i, " + rare + ")", "n, 1"}, "out-of-bounds"},
+      {{"n", "lambda i: i", "n + 0 // (n - 987654321)"}, "division-by-zero"},
+      {{"n", "lambda i: i", {}, "lambda i: i + " + rare}, "inverse"},
+      {{"n", "lambda i: i", {}, "lambda i: i + 0 // (i - 987654321)"}, "inverse"},
+      {{"n", "lambda i: i - " + rare}, "collision"},
+  };
+  for (const Case& wrong : cases) {
+    const RemapVerdict verdict = CheckRemap(wrong.request, {});
+    EXPECT_EQ(verdict.status, Status::kRefuted) << wrong.request.map << "  " << verdict.reason;
+    EXPECT_EQ(verdict.method, "z3") << wrong.request.map;
+    EXPECT_EQ(verdict.witness ? verdict.witness->kind : "", wrong.expected) << wrong.request.map;
+  }
+}
+
 TEST(Remap, AssumptionsThatNothingKeepsProveNothing) {
   for (const char* assumption : {"n < 1", "n > 2**30", "n % 4 == 1 and n % 2 == 0", "n // (n - n) > 0"})
     EXPECT_THROW(CheckRemap({"n", "lambda i: 0"}, {.assumptions = {assumption}}), InputError) << assumption;
