@@ -111,7 +111,7 @@ std::string ToJson(const Record& record) {
   JsonLine line;
   line.Field("verdict", record.error.empty() ? NameOf(verdict.status) : "");
   line.Field("kind", verdict.kind ? NameOf(*verdict.kind) : "");
-  line.Field("scope", verdict.status == Verdict::Status::kProved ? kProofScope : "");
+  line.Field("scope", ScopeOf(verdict));
   line.Field("floats", verdict.passes() || verdict.status == Verdict::Status::kRefuted ? NameOf(verdict.floats) : "");
   line.Field("method", verdict.method);
   line.Field("reason", record.error.empty() ? verdict.reason : record.error);

@@ -23,12 +23,12 @@ struct Record {
   double seconds = 0;
 };
 
-/// Every proof of a pair holds for all shapes.
-constexpr std::string_view kProofScope = "all-shapes";
-
-inline std::string_view ScopeOf(const RemapVerdict& verdict) {
-  return verdict.status != Verdict::Status::kProved ? "" : verdict.is_specialised ? "these-shapes" : kProofScope;
+/// Empty if there is no proof.
+inline std::string_view ScopeOf(Verdict::Status status, bool is_specialised) {
+  return status != Verdict::Status::kProved ? "" : is_specialised ? "these-shapes" : "all-shapes";
 }
+inline std::string_view ScopeOf(const Verdict& verdict) { return ScopeOf(verdict.status, !verdict.fixed.empty()); }
+inline std::string_view ScopeOf(const RemapVerdict& verdict) { return ScopeOf(verdict.status, verdict.is_specialised); }
 
 inline std::string_view NameOf(interpreter::FloatMode mode) {
   return mode == interpreter::FloatMode::kExact ? "exact" : "real";

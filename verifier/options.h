@@ -35,6 +35,8 @@ struct Options {
   double timeout_seconds = 60;
   /// Passes over a size or an array that the pair has no use for, as when one set of options serves many pairs.
   bool allows_unused = false;
+  /// Unset to judge by concrete runs alone, as a test of the provers does.
+  bool tries_proofs = true;
 };
 
 /// TVM rewrites int32 and int64 as if they were unbounded, which is right for values up to this.

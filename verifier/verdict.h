@@ -56,7 +56,7 @@ struct Verdict {
   Status status = Status::kUnknown;
   /// Set if it is refuted, or invalid.
   std::optional<FaultKind> kind = {};
-  /// "identical", "aligned", "concrete" or "well-formedness". Empty if nothing decided it.
+  /// "identical", "aligned", "fingerprint", "concrete", "sampled" or "well-formedness". Empty if nothing decided it.
   std::string method = {};
   /// For a refutation, what `after` does: "changes B[0]".
   std::string reason = {};
@@ -67,6 +67,8 @@ struct Verdict {
   std::string function = {};
   /// The sense in which floats were found equal, or were compared.
   interpreter::FloatMode floats = interpreter::FloatMode::kReal;
+  /// The sizes, scalars and arrays for which alone a proof holds, as "n = 45". Empty if it holds for all shapes.
+  std::vector<std::string> fixed = {};
 
   bool passes() const { return status == Status::kProved || status == Status::kTested; }
 };
