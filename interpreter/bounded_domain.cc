@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "interpreter/float_math.h"
+#include "interpreter/precision.h"
 #include "ir/float_format.h"
 
 namespace tircheck::interpreter {
@@ -17,26 +18,13 @@ const double kUnbounded = HUGE_VAL;
 /// The math library's error, in roundings.
 constexpr double kLibraryRoundings = 4;
 
-// A value's history. Each of the first three fields has one bit for each precision, narrowest first.
-constexpr int kRoundedShift = 0;
-constexpr int kSummedShift = 8;
+// The rest of a value's history, above the fields of precision.h.
 /// For an integer that holds the bits of a float. Its bound is then the float's, relative to its size.
 constexpr int kBitsOfShift = 16;
 /// Its error is only that of writing a literal in its type, which is the same whatever a pass does around it.
 constexpr Word kIsLiteral = Word{1} << 24;
 /// It comes from a division by zero or from outside a function's domain, and so has no meaning over the reals.
 constexpr Word kNotReal = Word{1} << 25;
-
-Word PrecisionBit(Type type) {
-  return Word{1} << (type.bits == 8                       ? 0
-                     : type.code == ir::TypeCode::kBFloat ? 1
-                     : type.bits == 16                    ? 2
-                     : type.bits == 32                    ? 3
-                                                          : 4);
-}
-
-Word Field(Word history, int shift) { return history >> shift & 0xff; }
-Word Narrowest(Word field) { return field & -field; }
 
 struct Bounded {
   double value = 0;
@@ -237,13 +225,6 @@ class Rules {
 bool IsAmbiguous(const Operation& op, Word a, Word b) {
   if ((op.kind != kMin && op.kind != kMax) || !op.operand.is_float()) return false;
   return std::isnan(ToReal(a)) != std::isnan(ToReal(b)) || (a != b && ToReal(a) == ToReal(b));
-}
-
-bool IsNarrower(Type type, Word before, Word after) {
-  const Word allowed = Field(before, kRoundedShift) | (type.is_float() ? PrecisionBit(type) : 0);
-  const auto narrower = [](Word used, Word limit) { return used != 0 && Narrowest(used) < Narrowest(limit); };
-  return narrower(Field(after, kRoundedShift), allowed) ||
-         narrower(Field(after, kSummedShift), Field(before, kSummedShift));
 }
 
 }  // namespace

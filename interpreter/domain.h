@@ -6,6 +6,8 @@
 
 namespace tircheck::interpreter {
 
+class SymbolicDomain;
+
 /// The concrete domain: a cell is its bits, or poison. The others extend it.
 class Domain {
  public:
@@ -14,6 +16,9 @@ class Domain {
 
   /// How many words of a Cell it uses.
   int planes() const { return planes_; }
+
+  /// Null if its cells hold values.
+  virtual SymbolicDomain* AsSymbolic() { return nullptr; }
 
   virtual Cell Literal(ir::Type type, double value) const { return {FromNumber(type, value)}; }
 

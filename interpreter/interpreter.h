@@ -10,6 +10,7 @@
 #include "interpreter/domain.h"
 #include "interpreter/fault.h"
 #include "interpreter/inputs.h"
+#include "interpreter/symbolic/risks.h"
 #include "interpreter/thread_races.h"
 #include "interpreter/trace.h"
 #include "ir/module.h"
@@ -67,6 +68,8 @@ struct Outcome {
   bool exposed_address = false;
   /// The pure external functions that it called, whose results were made up.
   std::set<std::string> uninterpreted;
+  /// In a domain of symbols.
+  Risks risks;
   int64_t steps = 0;
   /// The most memory that one launch needed to find races.
   int64_t shadow_bytes = 0;
@@ -81,7 +84,7 @@ class Interpreter {
   Interpreter(const ir::Module& module, const ir::Function& function, Reading reading = Reading::kThreads);
   ~Interpreter();
 
-  /// Throws LimitReached or Unsupported.
+  /// Throws LimitReached or Unsupported, and in a domain of symbols NeedsValue.
   Outcome Run(const Inputs& inputs, Domain& domain, const RunOptions& options = {});
 
  private:

@@ -116,6 +116,7 @@ std::string ToJson(const Record& record) {
   line.Field("method", verdict.method);
   line.Field("reason", record.error.empty() ? verdict.reason : record.error);
   line.Field("assumptions", verdict.assumptions);
+  line.Field("fixed", verdict.fixed);
   line.Object("witness", verdict.witness, [&](const Witness& witness) {
     line.Field("inputs", witness.inputs);
     line.Field("overlap", witness.overlap);

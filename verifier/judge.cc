@@ -7,6 +7,7 @@
 #include "ir/visitor.h"
 #include "verifier/aligned/aligned.h"
 #include "verifier/concrete/campaign.h"
+#include "verifier/fingerprint/fingerprint.h"
 #include "verifier/threading.h"
 
 namespace tircheck::verifier {
@@ -69,6 +70,32 @@ void RequireKnownIntrinsics(const Subject& subject) {
   }
 }
 
+/// By fingerprints and by concrete runs.
+Verdict Run(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space,
+            const std::vector<Trial>& suspects, const Options& options) {
+  const std::array surveys{survey, SurveyOf(after)};
+  PairRunner runner(before, after, space, options, surveys[0].needs_bounds || surveys[1].needs_bounds);
+  Fingerprints fingerprints(runner, options);
+  // A proof for some sizes must wait until others have been searched for a witness.
+  const auto only_symbols = options.tries_proofs ? space.OnlySymbols() : std::nullopt;
+  std::optional<Verdict> proof = only_symbols ? fingerprints.ProveExact(*only_symbols) : std::nullopt;
+  if (proof) return *proof;
+  auto [verdict, symbols] = TestPair(runner, surveys, suspects, options);
+  verdict.floats = options.floats;
+  if (verdict.status != Status::kTested || !options.tries_proofs) return verdict;
+  if (symbols && !only_symbols) proof = fingerprints.ProveExact(*symbols);
+  if (symbols && !proof) proof = fingerprints.ProveReal(*symbols);
+  if (!proof) {
+    verdict.reason += "; there is no proof, since " + fingerprints.obstacle();
+    return verdict;
+  }
+  if (only_symbols) return *proof;
+  proof->reason += "; at other sizes and scalars there is " + verdict.reason;
+  if (std::ranges::count(proof->assumptions, ModestIntegers()) == 0)
+    proof->assumptions.insert(proof->assumptions.end(), verdict.assumptions.begin(), verdict.assumptions.end());
+  return *proof;
+}
+
 }  // namespace
 
 Verdict Judge(const Subject& before, const Subject& after, const Options& options) {
@@ -99,8 +126,7 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     verdict.reason = "Z3 proved every rewritten index and bound value equal to the view's own";
   } else {
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
-    verdict = TestPair(before, after, survey, space, options);
-    verdict.floats = options.floats;
+    verdict = Run(before, after, survey, space, {}, options);
     if (verdict.passes())
       verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   }

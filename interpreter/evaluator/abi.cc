@@ -35,7 +35,7 @@ Word NewCells(Machine& machine, int64_t count) {
 class Cells {
  public:
   Cells(Machine& machine, Word pointer, int64_t count)
-      : allocation_(machine.memory.Find(pointer)), first_(Memory::OffsetOf(pointer) / 8) {
+      : machine_(machine), allocation_(machine.memory.Find(pointer)), first_(Memory::OffsetOf(pointer) / 8) {
     if (count > 0 &&
         (!allocation_ || allocation_->type() != kInt64 || first_ < 0 || count > allocation_->cells() - first_)) {
       machine.Raise(FaultKind::kOutOfBounds, "passes a pointer that does not lead to a whole struct or shape");
@@ -48,7 +48,7 @@ class Cells {
   }
   template <typename Position>
   Word operator[](Position position) const {
-    return Get(position)[0];
+    return machine_.ValueOf(Get(position)[0], "a struct's field");
   }
   template <typename Position>
   void Set(Position position, const Cell& value) const {
@@ -56,6 +56,7 @@ class Cells {
   }
 
  private:
+  const Machine& machine_;
   Allocation* allocation_;
   int64_t first_;
 };
@@ -76,6 +77,7 @@ std::vector<int64_t> ReadArray(Machine& machine, Word pointer, int64_t count) {
 
 Cell ApplyOnce(Machine& machine, const Operation& op, const Cell& cell) {
   const Machine::Temporary value(machine);
+  if (op.operand.is_float() && op.kind == ir::ExprKind::kCast && !op.result.is_float()) machine.ValueOf(cell[0], "an argument");
   value->Assign(cell, machine.planes);
   if (machine.domain->Apply(op, *value, nullptr, nullptr))
     machine.Raise(FaultKind::kOverflow, "an argument overflows " + ToString(op.result));

@@ -78,9 +78,9 @@ Launch TakeLaunch(Machine& machine, const ir::Function& kernel, std::vector<Actu
     if (IsPoison(value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value for " + params[i]);
     machine.outcome.is_doubtful |= machine.domain->IsDoubtful(value);
     if (params[i] == "tirx.use_dyn_shared_memory") {
-      launch.dynamic_bytes = std::max<Word>(value[0], 0);
+      launch.dynamic_bytes = std::max<Word>(machine.ValueOf(value[0], "a launch"), 0);
     } else if (const auto axis = ir::AxisOf(params[i])) {
-      launch.extents[*axis] = value[0];
+      launch.extents[*axis] = machine.ValueOf(value[0], "a launch");
     }
   }
   arguments.resize(kernel.params.size());
@@ -107,7 +107,7 @@ void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtN
       if (IsPoison(value[0]))
         machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value for " + var->name);
       machine.outcome.is_doubtful |= machine.domain->IsDoubtful(value);
-      whole->value.Set(value[0]);
+      whole->value.Set(machine.ValueOf(value[0], "an argument"));
     };
   }
   std::vector<IndexNode*> pointers(function.params.size());
@@ -201,11 +201,16 @@ Operand Compiler::CompileUninterpreted(const ir::Expr& expr) {
     if (type.is_handle() || expr->type.is_handle() || (!type.is_scalar() && type.lanes != expr->type.lanes))
       return CompileCall(expr);
   }
-  for (size_t i = 1; i < expr->operands.size(); ++i) nodes.push_back(CompileData(expr->operands[i]));
-  return {.data = NewData([nodes, type = expr->type.element(), seed = std::hash<std::string>()(name), &name](
+  std::string signature = ToString(expr->type.element());
+  for (size_t i = 1; i < expr->operands.size(); ++i) {
+    nodes.push_back(CompileData(expr->operands[i]));
+    signature += ToString(expr->operands[i]->type.element());
+  }
+  return {.data = NewData([nodes, types = std::hash<std::string>()(signature), type = expr->type.element(), seed = std::hash<std::string>()(name), &name](
                               Machine& machine, Data& out) {
             machine.outcome.uninterpreted.insert(name);
-            out.Assign({static_cast<Word>(Mix(seed, machine.inputs->seed))}, machine.planes);
+            // A symbol does not say of which type it is.
+            out.Assign({static_cast<Word>(Mix(seed + (machine.symbolic ? types : 0), machine.inputs->seed))}, machine.planes);
             const Machine::Temporary argument(machine);
             for (DataNode* node : nodes) {
               node->Evaluate(machine, *argument);
@@ -216,13 +221,13 @@ Operand Compiler::CompileUninterpreted(const ir::Expr& expr) {
                 // The two zeros count as one.
                 if (!IsPoison(cell[0]))
                   cell[0] = IsPoison(given[0]) ? given[0]
-                                               : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN ? 0 : given[0]));
+                                               : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN && !machine.symbolic ? 0 : given[0]));
                 if (machine.domain->IsDoubtful(given)) machine.domain->Doubt(cell);
                 out.Set(i, cell);
               }
             }
             std::transform(out.plane(), out.plane() + out.size(), out.plane(),
-                           [&](Word hash) { return IsPoison(hash) ? hash : Arbitrary(type, hash); });
+                           [&](Word hash) { return IsPoison(hash) ? hash : Arbitrary(machine, type, hash); });
           })};
 }
 

@@ -8,9 +8,39 @@ namespace {
 
 using enum ir::ExprKind;
 
+/// Among symbols, sets Machine::guard for one side while it lives. `condition` is null if it depends on no data.
+class Guard {
+ public:
+  Guard(Machine& machine, bool is_eager, const Index& needed, const Data* condition, bool side)
+      : machine_(machine), outer_(machine.guard), words_(machine) {
+    if (!condition && (!is_eager || needed.Is(1))) return;
+    const int size = std::max({needed.size(), condition ? condition->size() : 1, outer_ ? outer_->size() : 1});
+    words_->Reset(size, 1);
+    for (int i = 0; i < size; ++i) {
+      const Word outer = outer_ ? outer_->At(i, size)[0] : Risks::kAlways;
+      const Word test = condition ? condition->At(i, size)[0] : 0;
+      words_->plane()[i] = IsSymbol(test)            ? static_cast<Word>(Mix(outer, test, side, is_eager))
+                           : needed.At(i, size) != 0 ? outer
+                                                     : static_cast<Word>(Mix(outer, 0));
+    }
+    machine.guard = &*words_;
+  }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard() { machine_.guard = outer_; }
+
+ private:
+  Machine& machine_;
+  const Data* outer_;
+  Machine::Temporary words_;
+};
+
 /// Runs `evaluate` for the `needed` lanes at least. Returns whether it ran at all.
 template <typename Evaluate>
-bool Side(Machine& machine, bool is_eager, int vector_lanes, const Index& needed, Evaluate evaluate) {
+bool Side(Machine& machine, bool is_eager, int vector_lanes, const Index& needed, Evaluate evaluate,
+          const Data* condition = nullptr, bool side = false) {
+  std::optional<Guard> guard;
+  if (machine.symbolic) guard.emplace(machine, is_eager, needed, condition, side);
   std::optional<Fault> unused;
   if (is_eager && !machine.is_lazy && !needed.Is(1)) {
     const Index doubt = machine.doubt;
@@ -56,8 +86,10 @@ struct DataChoice : Choice {
   Operation op;
   const ir::ExprNode& source;
 
-  void EvaluateSide(Machine& machine, DataNode* side, const Index& needed, Data& out) const {
-    if (!Side(machine, is_eager, lanes, needed, [&] { side->Evaluate(machine, out); })) out.Assign({0}, machine.planes);
+  void EvaluateSide(Machine& machine, DataNode* side, const Index& needed, Data& out,
+                    const Data* test = nullptr) const {
+    const auto evaluate = [&] { side->Evaluate(machine, out); };
+    if (!Side(machine, is_eager, lanes, needed, evaluate, test, side == when_true.data)) out.Assign({0}, machine.planes);
   }
 
   void operator()(Machine& machine, Data& out) const {
@@ -80,14 +112,16 @@ struct DataChoice : Choice {
       // After a poisoned condition a Select needs neither side, but the other side of And or Or may still settle it.
       const auto lanes_with = [&](Word wanted) {
         return LanesWhere(machine, out, [&](const Cell& cell) {
-          return cell[0] == wanted || (op.kind != kSelect && IsPoison(cell[0]));
+          return cell[0] == wanted || IsSymbol(cell[0]) || (op.kind != kSelect && IsPoison(cell[0]));
         });
       };
-      is_true = out.may_be_poison ? lanes_with(1) : FromWords(out.plane(), out.size());
-      is_false = out.may_be_poison ? lanes_with(0) : Without({1}, is_true);
+      const bool is_open = out.may_be_poison || machine.symbolic;
+      is_true = is_open ? lanes_with(1) : FromWords(out.plane(), out.size());
+      is_false = is_open ? lanes_with(0) : Without({1}, is_true);
     }
-    if (when_true.data) EvaluateSide(machine, when_true.data, is_true, *first);
-    if (when_false.data) EvaluateSide(machine, when_false.data, is_false, when_true.data ? *second : *first);
+    const Data* test = condition.data ? &out : nullptr;
+    if (when_true.data) EvaluateSide(machine, when_true.data, is_true, *first, test);
+    if (when_false.data) EvaluateSide(machine, when_false.data, is_false, when_true.data ? *second : *first, test);
     machine.doubt = outer_doubt;
     Apply(machine, op, source, out, &*first, op.kind == kSelect ? &*second : nullptr);
   }

@@ -109,6 +109,11 @@ IndexNode* Compiler::AsIndex(Operand operand, int vector_lanes, const char* use)
                       Lane::FirstOf(lanes));
       std::replace_if(values->plane(), values->plane() + values->size(), IsPoison, 0);
     }
+    if (machine.symbolic) {
+      const Index lanes = LanesWhere(machine, *values, [](const Cell& cell) { return IsSymbol(cell[0]); });
+      if (!Both(machine.MaskFor(vector_lanes), lanes).Is(0)) throw NeedsValue(use);
+      std::replace_if(values->plane(), values->plane() + values->size(), IsSymbol, 0);
+    }
     value = FromWords(values->plane(), values->size());
   });
 }
@@ -261,6 +266,7 @@ Operand Compiler::Compile(const ir::Expr& expr) {
       return {.data = NewData(
                   [&literal = *expr->As<ir::FloatImmNode>(),
                    plain = FromNumber(expr->type, expr->As<ir::FloatImmNode>()->value)](Machine& machine, Data& out) {
+                    machine.ValueOf(plain, "a constant that looks like a hash");
                     out.Assign(machine.planes == 1 ? Cell{plain} : machine.domain->Literal(literal.type, literal.value),
                                machine.planes);
                   })};

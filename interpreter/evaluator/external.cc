@@ -102,7 +102,7 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
     if (!follows) reach.counted[i] = !IsPoison(cell[0]);
     if (!reach.counted[i]) continue;
     // The two zeros count as one.
-    reach.digest = Mix(reach.digest, reach.type.is_float() && cell[0] == INT64_MIN ? 0 : cell[0]);
+    reach.digest = Mix(reach.digest, reach.type.is_float() && cell[0] == INT64_MIN && !machine.symbolic ? 0 : cell[0]);
     traced.is_doubtful |=
         machine.domain->IsDoubtful(cell) || (IsPoison(cell[0]) && !reach.is_declared && reach.private_bytes >= 0);
   }
@@ -111,8 +111,8 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
 
 }  // namespace
 
-Word Arbitrary(ir::Type type, uint64_t hash) {
-  return type.is_void() ? 0 : FromNumber(type, static_cast<double>(hash % 8));
+Word Arbitrary(const Machine& machine, ir::Type type, uint64_t hash) {
+  return type.is_void() ? 0 : machine.symbolic ? ToSymbol(Mix(hash, static_cast<uint64_t>(type.code), type.bits)) : FromNumber(type, static_cast<double>(hash % 8));
 }
 
 Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments,
@@ -140,12 +140,12 @@ Cell CallExternal(Machine& machine, const std::string& name, const std::vector<E
   const uint64_t place = Mix(machine.inputs->seed, trace.size());
   for (size_t i = 0; i < written.size(); ++i) {
     for (int64_t k = 0; written[i] && k < written[i]->count(); ++k)
-      written[i]->Set(k, {Arbitrary(written[i]->type(), Mix(place, i, k))});
+      written[i]->Set(k, {Arbitrary(machine, written[i]->type(), Mix(place, i, k))});
   }
   trace.push_back(std::move(call));
   machine.outcome.steps += 500;
   // Often a status, where 0 means success, so some inputs give nothing else.
-  return {machine.inputs->seed % 2 == 0 && !result.is_float() ? 0 : Arbitrary(result, place)};
+  return {machine.inputs->seed % 2 == 0 && !result.is_float() && !machine.symbolic ? 0 : Arbitrary(machine, result, place)};
 }
 
 }  // namespace tircheck::interpreter

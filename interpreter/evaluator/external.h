@@ -15,7 +15,7 @@ struct ExternalArgument {
 Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments,
                   ir::Type result);
 
-/// A small value that stands for whatever an unknown function gives.
-Word Arbitrary(ir::Type type, uint64_t hash);
+/// A small value, or a symbol, that stands for whatever an unknown function gives.
+Word Arbitrary(const Machine& machine, ir::Type type, uint64_t hash);
 
 }  // namespace tircheck::interpreter

@@ -22,6 +22,8 @@ std::string Launch::Name(int thread, int64_t of_block) const {
 void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limits) {
   inputs = &given;
   domain = &values;
+  symbolic = values.AsSymbolic();
+  guard = nullptr;
   options = limits;
   planes = values.planes();
   memory.Clear();

@@ -11,6 +11,7 @@
 #include "interpreter/interpreter.h"
 #include "interpreter/memory.h"
 #include "interpreter/race_watch.h"
+#include "interpreter/symbolic/symbol.h"
 
 namespace tircheck::interpreter {
 
@@ -96,6 +97,8 @@ class Machine {
   Program& program;
   const Inputs* inputs = nullptr;
   Domain* domain = nullptr;
+  /// The same domain if it is one of symbols, and otherwise null.
+  SymbolicDomain* symbolic = nullptr;
   RunOptions options;
   int planes = 1;
   Memory memory;
@@ -150,7 +153,12 @@ class Machine {
 
   /// Set once the unused side of a `Select`, `And` or `Or` has faulted. They are skipped from then on.
   bool is_lazy = false;
+  /// In a side of a choice, among symbols: for each lane, the guard that Risks takes.
+  const Data* guard = nullptr;
   int call_depth = 0;
+
+  /// `use` names what needs the word's value.
+  Word ValueOf(Word word, const char* use) const { return symbolic && IsSymbol(word) ? throw NeedsValue(use) : word; }
 
   void BeginStatement(const ir::StmtNode* source, int64_t cost) {
     stmt = source;

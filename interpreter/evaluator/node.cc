@@ -2,7 +2,24 @@
 
 #include <algorithm>
 
+#include "interpreter/symbolic/symbolic_domain.h"
+
 namespace tircheck::interpreter {
+namespace {
+
+void NoteRisks(Machine& machine, int vector_lanes) {
+  const std::vector<uint64_t>& risks = machine.symbolic->risks();
+  const Index running = machine.MaskFor(vector_lanes);
+  const Data* guard = machine.guard;
+  for (Lane lane{0, std::max({static_cast<int>(risks.size()), running.size(), guard ? guard->size() : 1})};
+       lane.number < lane.width; ++lane.number) {
+    const uint64_t risk = risks[lane.number * risks.size() / lane.width];
+    if (risk != 0 && lane.Of(running) != 0)
+      machine.outcome.risks.Add(risk, guard ? guard->At(lane.number, lane.width)[0] : Risks::kAlways);
+  }
+}
+
+}  // namespace
 
 void AddressArithmetic(Machine& machine, ir::ExprKind kind, const Index& a, const Index& b, Index& result) {
   static const auto kOperations = [] {
@@ -25,6 +42,8 @@ Word Uniform(Machine& machine, const Index& index, const char* what) {
 }
 
 void Lift(const Machine& machine, const Index& index, Data& out) {
+  if (machine.symbolic && index.base <= kLastSymbol && index.greatest() >= kFirstSymbol)
+    throw NeedsValue("a constant that looks like a hash");
   if (index.is_uniform()) return out.Assign({index.base}, machine.planes);
   out.Reset(index.size(), machine.planes);
   index.CopyTo(out.plane(), out.size());
@@ -32,7 +51,7 @@ void Lift(const Machine& machine, const Index& index, Data& out) {
 }
 
 void NoteDoubt(Machine& machine, const Data& data, int vector_lanes) {
-  if (machine.planes == 1) return;
+  if (machine.planes == 1 || machine.symbolic) return;
   const Index doubtful = LanesWhere(machine, data, [&](const Cell& cell) { return machine.domain->IsDoubtful(cell); });
   machine.doubt = Either(machine.doubt, AnyWithin(Both(doubtful, machine.MaskFor(vector_lanes)), machine.width));
 }
@@ -53,7 +72,9 @@ void Apply(Machine& machine, const Operation& op, const ir::ExprNode& source, Da
   a.SpreadTo(size);
   if (b) b->SpreadTo(size);
   if (c) c->SpreadTo(size);
-  if (!machine.domain->Apply(op, a, b, c)) return;
+  const bool faulted = machine.domain->Apply(op, a, b, c);
+  if (machine.symbolic && !machine.symbolic->risks().empty()) NoteRisks(machine, source.type.lanes);
+  if (!faulted) return;
   const Index faults = LanesWhere(machine, a, [](const Cell& cell) { return cell[0] == kFaulted; });
   const Index right = b ? FromWords(b->plane(), size) : Index{};
   const Index outer_doubt = machine.doubt;

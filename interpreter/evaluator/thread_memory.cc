@@ -136,6 +136,7 @@ Operand Compiler::CompileAtomic(const ir::CallNode& call, const ir::Atomic& atom
   const Operation op = Operation::Binary(atomic.kind == kSelect ? kEQ : atomic.kind, wrapping);
   const Type result = call.type.is_void() ? type : call.type;
   return {.data = NewData([=, kind = atomic.kind](Machine& machine, Data& out) {
+            if (machine.symbolic) throw NeedsValue("the order of atomic updates");
             const Machine::Masked whole(machine, machine.MaskFor(1));
             const Machine::Temporary tests(machine);
             const Machine::Temporary operands(machine);

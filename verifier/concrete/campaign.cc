@@ -27,11 +27,11 @@ constexpr int kRepairs = 1024;
 
 class Campaign {
  public:
-  Campaign(const Subject& before, const Subject& after, const Survey& survey, const Survey& after_survey,
-           const InputSpace& space, const Options& options)
+  Campaign(PairRunner& runner, const Survey& survey, const Survey& after_survey, const Options& options)
       : options_(options),
-        runner_(before, after, space, options, survey.needs_bounds || after_survey.needs_bounds),
-        source_(space, survey, after_survey, options, options.aliasing && !before.entry.is_noalias()) {
+        runner_(runner),
+        source_(runner.space, survey, after_survey, options, options.aliasing && !runner.before.entry.is_noalias()) {
+    const InputSpace& space = runner.space;
     const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
     const bool has_slots = std::ranges::any_of(space.slots(), [](const Slot& slot) { return !slot.fixed; });
     // Sums and products that agree on two inputs nearly always agree on all.
@@ -42,10 +42,11 @@ class Campaign {
     budget_ = is_varied ? kBudget : kBudget / 8;
   }
 
-  Verdict Run() {
+  Testing Run(const std::vector<Trial>& suspects) {
     try {
       FindDefinedInput();
       for (int number = 1; home_ && !refutation_ && WantsTrial(number); ++number) RunTrial(number);
+      for (size_t i = 0; !refutation_ && i < suspects.size(); ++i) Try(suspects[i], kWholeRunSteps, kWholeRunSteps);
       // Costs next to nothing if the work grows with the size, since it is then given up at once.
       for (size_t i = 0; home_ && !refutation_ && i < home_->symbols.size(); ++i) {
         if (const std::optional<Trial> huge = source_.Enlarge(*home_, i))
@@ -53,9 +54,9 @@ class Campaign {
       }
     } catch (const interpreter::LimitReached& limit) {
       // Inputs that agreed earlier do not make it a pass: `after` may never end on this one.
-      return {.reason = limit.what()};
+      return {{.reason = limit.what()}};
     }
-    return refutation_ ? *refutation_ : Conclude();
+    return {refutation_ ? *refutation_ : Conclude(), home_ ? std::optional(home_->symbols) : std::nullopt};
   }
 
  private:
@@ -166,12 +167,9 @@ class Campaign {
     if (agreed_ > 0) {
       Verdict verdict{Verdict::Status::kTested, {}, "concrete"};
       verdict.reason = fmt::format(
-          "no difference on {}{}; the programs differ in structure, so there is no proof", Count(agreed_, "input"),
+          "no difference on {}{}", Count(agreed_, "input"),
           inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
-      if (assumes_modest_integers_) {
-        verdict.assumptions.push_back(
-            fmt::format("scalars and integer data lie within ±{}: beyond that, only after overflows", kModestInteger));
-      }
+      if (assumes_modest_integers_) verdict.assumptions.push_back(ModestIntegers());
       return verdict;
     }
     if (inconclusive_ > 0) {
@@ -195,7 +193,7 @@ class Campaign {
   }
 
   const Options& options_;
-  PairRunner runner_;
+  PairRunner& runner_;
   TrialSource source_;
   int least_;
   int most_;
@@ -219,9 +217,9 @@ class Campaign {
 
 }  // namespace
 
-Verdict TestPair(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space,
+Testing TestPair(PairRunner& runner, const std::array<Survey, 2>& surveys, const std::vector<Trial>& suspects,
                  const Options& options) {
-  return Campaign(before, after, survey, SurveyOf(after), space, options).Run();
+  return Campaign(runner, surveys[0], surveys[1], options).Run(suspects);
 }
 
 }  // namespace tircheck::verifier

@@ -58,6 +58,10 @@ std::function<void(int64_t, int64_t, Word*)> FillFrom(const Contents& contents, 
 
 }  // namespace
 
+std::string ModestIntegers() {
+  return fmt::format("scalars and integer data lie within ±{}: beyond that, only after overflows", kModestInteger);
+}
+
 std::vector<int64_t> ArrayShape(const Argument& tensor) {
   std::vector<int64_t> shape = tensor.shape;
   if (!tensor.type.is_scalar()) shape.push_back(tensor.type.lanes);
@@ -198,6 +202,19 @@ void InputSpace::FixArray(const Array& array, const Options& options) {
     throw mismatch(fmt::format("has the shape {}, but the parameter has ({})", ShowShape(array.shape),
                                Join(shape, ", ", [](const ir::Expr& e) { return ir::ToString(e); })));
   }
+}
+
+bool InputSpace::IsFreeFloat(const Symbol& symbol) const {
+  return symbol.var->type.is_float() && !symbol.fixed && std::ranges::count(free_vars_, symbol.var) == 0;
+}
+
+std::optional<std::vector<Word>> InputSpace::OnlySymbols() const {
+  std::vector<Word> values;
+  for (const Symbol& symbol : symbols_) {
+    if (!symbol.fixed && !IsFreeFloat(symbol)) return std::nullopt;
+    values.push_back(symbol.fixed.value_or(0));
+  }
+  return Admits(values) ? std::optional(values) : std::nullopt;
 }
 
 std::optional<size_t> InputSpace::Find(const ir::VarNode& var) const {

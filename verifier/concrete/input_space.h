@@ -65,6 +65,11 @@ class InputSpace {
   /// The user's.
   const std::vector<ir::Expr>& assumptions() const { return assumptions_; }
 
+  /// Whether it is a float parameter that the options leave free. It cannot decide a size.
+  bool IsFreeFloat(const Symbol& symbol) const;
+  /// The only values that the other symbols can have. Empty if they are free, or break an assumption.
+  std::optional<std::vector<Word>> OnlySymbols() const;
+
   /// The position of a variable among the symbols.
   std::optional<size_t> Find(const ir::VarNode& var) const;
   std::optional<Word> Evaluate(const ir::Expr& expr, const std::vector<Word>& symbols) const;
@@ -90,6 +95,9 @@ class InputSpace {
   std::vector<Slot> slots_;
   std::vector<ir::Expr> assumptions_;
 };
+
+/// The assumption under which an overflow that only large integers reach is let pass.
+std::string ModestIntegers();
 
 /// The shape of the array that stands for a tensor: the lanes of a vector element are a last axis.
 std::vector<int64_t> ArrayShape(const interpreter::Argument& tensor);

@@ -16,6 +16,18 @@ using interpreter::Outcome;
 constexpr int kBoundedCost = 8;
 constexpr int64_t kAffordableSerially = 2'000'000;
 
+/// Sets the flag while it lives.
+class Lockstep {
+ public:
+  explicit Lockstep(bool& flag) : flag_(flag) { flag_ = true; }
+  Lockstep(const Lockstep&) = delete;
+  Lockstep& operator=(const Lockstep&) = delete;
+  ~Lockstep() { flag_ = false; }
+
+ private:
+  bool& flag_;
+};
+
 }  // namespace
 
 interpreter::RunOptions LimitsFor(const Options& options) {
@@ -102,13 +114,12 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
   std::optional<Finding> finding;
   if (in_lockstep_[0] || in_lockstep_[1]) {
-    tries_lockstep_ = true;
     try {
+      const Lockstep lockstep(tries_lockstep_);
       finding = Judge(inputs, allowance);
     } catch (const Unsupported&) {
       finding = Finding{Finding::Status::kUnjudgeable};
     }
-    tries_lockstep_ = false;
     if (finding && finding->status != Finding::Status::kAgree && finding->status != Finding::Status::kInconclusive) {
       const Finding::Status status = finding->status;
       finding = Judge(inputs, allowance);
@@ -119,6 +130,27 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   }
   last_steps_ = steps_ - start;
   return finding;
+}
+
+std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Inputs& inputs, interpreter::Domain& domain,
+                                                        int64_t max_steps) {
+  RequireSameLayouts(inputs, after_params_);
+  const int64_t start = steps_;
+  const auto run = [&]() -> std::optional<Outcomes> {
+    std::optional<Outcome> first = Run(inputs, domain, max_steps, nullptr);
+    std::optional<Outcome> second = !first ? std::nullopt : first->fault ? Outcome{} : Run(inputs, domain, max_steps, &*first);
+    steps_ = start;
+    return second ? std::optional(Outcomes{std::move(*first), std::move(*second)}) : std::nullopt;
+  };
+  try {
+    const Lockstep lockstep(tries_lockstep_);
+    std::optional<Outcomes> outcomes = run();
+    if (!outcomes || !(outcomes->before.fault || outcomes->after.fault) || (!in_lockstep_[0] && !in_lockstep_[1]))
+      return outcomes;
+  } catch (const Unsupported&) {
+    if (!in_lockstep_[0] && !in_lockstep_[1]) throw;
+  }
+  return run();
 }
 
 Finding PairRunner::Replay(const Trial& trial) {

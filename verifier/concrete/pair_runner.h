@@ -11,6 +11,9 @@ namespace tircheck::verifier {
 /// The limits that a time limit sets. The deadline counts from now.
 interpreter::RunOptions LimitsFor(const Options& options);
 
+/// A run that needs more steps than this, about a second's worth, is sampled if it can be.
+constexpr int64_t kWholeRunSteps = 1'500'000'000;
+
 class PairRunner {
  public:
   /// Throws Unsupported.
@@ -30,6 +33,12 @@ class PairRunner {
   /// Empty if a side needs more than its allowance. Throws LimitReached past the limits of the whole check, and
   /// Unsupported.
   std::optional<Finding> Judge(const Trial& trial, Allowance allowance);
+  struct Outcomes {
+    interpreter::Outcome before;
+    interpreter::Outcome after;
+  };
+  /// Empty if a side needs more steps. If `before` is undefined, `after` does not run.
+  std::optional<Outcomes> RunBoth(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps);
   /// Starts the time limit again, so that a witness that was found late can still be replayed.
   void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
   /// Judges it afresh, and one iteration at a time if that is affordable.
@@ -37,6 +46,8 @@ class PairRunner {
   /// The last store of one side to a cell. Empty if it makes none.
   std::optional<interpreter::Moment> LastStore(bool of_after, const Trial& trial, int storage, int64_t cell);
 
+  /// Whether a side has floats or atomics.
+  bool needs_bounds() const { return needs_bounds_; }
   /// Of all runs so far, and of the last trial.
   int64_t steps() const { return steps_; }
   int64_t last_steps() const { return last_steps_; }

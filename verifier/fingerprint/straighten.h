@@ -1,0 +1,21 @@
+// Rewrites what a run on symbols cannot see through.
+#pragma once
+
+#include <optional>
+
+#include "ir/module.h"
+
+namespace tircheck::verifier {
+
+struct Straightening {
+  /// `if c: A[i] = x`, where `c` reads memory, becomes `A[i] = if_then_else(c, x, A[i])`. The result makes more
+  /// accesses, so wherever it is defined the original is too, and computes the same.
+  bool branches = false;
+  /// Bit arithmetic that converts between float types becomes a cast. That holds for finite values.
+  bool conversions = false;
+};
+
+/// Empty if nothing changes.
+std::optional<ir::Module> Straighten(const ir::Module& module, Straightening wanted);
+
+}  // namespace tircheck::verifier
