@@ -1,6 +1,7 @@
 #include "ir/threads.h"
 
 #include <algorithm>
+#include <bit>
 #include <array>
 #include <unordered_set>
 #include <utility>
@@ -147,6 +148,19 @@ std::vector<std::string> LaunchParams(const Function& kernel) {
     if (!param.starts_with("tirx.use_") || param == "tirx.use_dyn_shared_memory") params.push_back(std::move(param));
   }
   return params;
+}
+
+int AlignmentOf(const Access& access, const Device& device) {
+  // The widest access that CUDA makes. A longer vector is moved in such pieces.
+  constexpr int kWidestAccess = 16;
+  const Type type = access.type();
+  if (type.is_scalar() || !device.aligns_vectors) return 0;
+  // Registers have no addresses, and TVM splits any other vector access into its lanes.
+  const bool is_whole = type.lanes == access.buffer->dtype.lanes ||
+                        (access.buffer->dtype.is_scalar() && IsUnitRamp(access.indices.back()));
+  const bool is_checked = is_whole && std::has_single_bit(type.lanes) && type.bits >= 8 && !access.mask &&
+                          SpaceOf(access.buffer->scope).value_or(Space::kLocal) <= Space::kSharedDyn;
+  return is_checked ? std::min(type.lanes * type.element_bytes(), kWidestAccess) : 0;
 }
 
 Device DeviceOf(const Function& function) {

@@ -76,6 +76,9 @@ struct Device {
   bool has_masks = true;
 };
 
+/// The bytes to which a kernel's access must be aligned on this device, or 0.
+int AlignmentOf(const Access& access, const Device& device);
+
 /// CUDA, if the function names no target.
 Device DeviceOf(const Function& function);
 

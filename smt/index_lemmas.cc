@@ -44,8 +44,7 @@ class IndexAlgebra::Lemmas {
     std::map<Monomial, std::set<int>> factors;
     for (const Monomial& product : products_) {
       for (size_t i = 0; i < product.size(); ++i) {
-        Monomial stride = product;
-        stride.erase(stride.begin() + static_cast<ptrdiff_t>(i));
+        const Monomial stride = product.Without({product[i]});
         if (!HasIndex(stride)) factors[stride].insert(product[i]);
       }
     }

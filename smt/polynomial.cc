@@ -8,7 +8,6 @@ namespace tircheck::smt {
 namespace {
 
 constexpr size_t kMostTerms = 256;
-constexpr size_t kHighestDegree = 12;
 
 /// The lowest int64 is left out, so that every coefficient has a negation.
 int64_t Narrow(__int128 value) {
@@ -17,6 +16,17 @@ int64_t Narrow(__int128 value) {
 }
 
 }  // namespace
+
+void Monomial::push_back(int atom) {
+  if (size_ == atoms_.size()) throw Unsupported("so large a polynomial");
+  atoms_[size_++] = atom;
+}
+
+Monomial Monomial::Without(const Monomial& factors) const {
+  Monomial left;
+  std::ranges::set_difference(*this, factors, std::back_inserter(left));
+  return left;
+}
 
 Polynomial::Polynomial(int64_t constant) { Add({}, constant); }
 
@@ -27,10 +37,20 @@ Polynomial Polynomial::Of(const Monomial& monomial, int64_t coefficient) {
 }
 
 void Polynomial::Add(const Monomial& monomial, int64_t coefficient) {
-  int64_t& sum = terms_[monomial];
-  sum = Narrow(__int128{sum} + coefficient);
-  if (sum == 0) terms_.erase(monomial);
-  if (terms_.size() > kMostTerms || monomial.size() > kHighestDegree) throw Unsupported("so large a polynomial");
+  if (coefficient == 0) return;
+  const auto term = std::ranges::partition_point(terms_, [&](const auto& other) { return other.first < monomial; });
+  if (term == terms_.end() || term->first != monomial) {
+    if (terms_.size() == kMostTerms) throw Unsupported("so large a polynomial");
+    terms_.emplace(term, monomial, Narrow(coefficient));
+  } else if (term->second = Narrow(__int128{term->second} + coefficient); term->second == 0) {
+    terms_.erase(term);
+  }
+}
+
+bool Polynomial::operator<(const Polynomial& other) const {
+  return std::ranges::lexicographical_compare(terms_, other.terms_, [](const auto& a, const auto& b) {
+    return a.first == b.first ? a.second < b.second : a.first < b.first;
+  });
 }
 
 std::optional<int64_t> Polynomial::AsConstant() const {
@@ -44,9 +64,7 @@ Polynomial Polynomial::WholePart(const Polynomial& divisor) const {
   const auto& [factors, scale] = *divisor.terms_.begin();
   for (const auto& [monomial, coefficient] : terms_) {
     if (coefficient % scale != 0 || !std::ranges::includes(monomial, factors)) continue;
-    Monomial left;
-    std::ranges::set_difference(monomial, factors, std::back_inserter(left));
-    whole.Add(left, coefficient / scale);
+    whole.Add(monomial.Without(factors), coefficient / scale);
   }
   return whole;
 }
@@ -56,8 +74,14 @@ Polynomial operator+(Polynomial a, const Polynomial& b) {
   return a;
 }
 
+Polynomial operator-(Polynomial a, const Polynomial& b) {
+  for (const auto& [monomial, coefficient] : b.terms_) a.Add(monomial, -coefficient);
+  return a;
+}
+
 Polynomial operator*(const Polynomial& a, const Polynomial& b) {
   Polynomial product;
+  product.terms_.reserve(std::max(a.terms_.size(), b.terms_.size()));
   for (const auto& [left, x] : a.terms_) {
     for (const auto& [right, y] : b.terms_) {
       Monomial both;

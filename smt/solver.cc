@@ -1,14 +1,13 @@
 #include "smt/solver.h"
 
 #include <fmt/core.h>
-#include <z3++.h>
 
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
 
 #include "ir/rewriter.h"
-#include "smt/query_log.h"
+#include "smt/z3_session.h"
 
 namespace tircheck::smt {
 namespace {
@@ -16,25 +15,6 @@ namespace {
 using enum ir::ExprKind;
 using ir::Expr;
 using ir::Type;
-
-z3::context& Context() {
-  // Starting costs some 10 ms, so a thread does it once. It is never torn down, which would cost as much again.
-  static thread_local auto* context = new z3::context();
-  return *context;
-}
-
-z3::check_result Ask(z3::solver& solver) {
-  const z3::check_result result = solver.check();
-  const char* answer = result == z3::sat ? "sat" : result == z3::unsat ? "unsat" : "unknown";
-  if (LogsQueries()) {
-    // Printing makes terms, which in the solver's own context would steer its later searches.
-    z3::context scratch;
-    z3::solver copy(scratch, z3::solver::simple());
-    copy.add(z3::expr_vector(scratch, solver.assertions()));
-    LogQuery(answer, copy.to_smt2(answer));
-  }
-  return result;
-}
 
 /// Bools are the integers 0 and 1.
 struct Term {
@@ -52,12 +32,7 @@ class Solver::Encoder {
   }
 
   z3::solver NewSolver(const Solver& owner, const z3::expr& goal) {
-    z3::solver solver(z3_, z3::solver::simple());
-    solver.set("rlimit", owner.resource_limit);
-    if (owner.deadline) {
-      const std::chrono::duration<double, std::milli> left = *owner.deadline - std::chrono::steady_clock::now();
-      solver.set("timeout", static_cast<unsigned>(std::clamp(left.count(), 1.0, 1e9)));
-    }
+    z3::solver solver = LimitedSolver(owner.resource_limit, owner.deadline);
     for (const Expr& fact : owner.facts_) solver.add(Holds(fact));
     solver.add(goal);
     solver.add(ranges_);

@@ -4,9 +4,11 @@
 
 #include "interpreter/unfold.h"
 #include "ir/equal.h"
+#include "ir/signature.h"
 #include "ir/visitor.h"
 #include "verifier/aligned/aligned.h"
 #include "verifier/concrete/campaign.h"
+#include "verifier/concrete/signature_match.h"
 #include "verifier/fingerprint/fingerprint.h"
 #include "verifier/threading.h"
 
@@ -40,25 +42,16 @@ std::optional<ir::Defect> FindNewFreeVar(const Subject& before, const Subject& a
   return std::nullopt;
 }
 
-/// From `first` on, the two call the same functions by the same names.
-bool AreIdentical(const Subject& before, const Subject& after, size_t first) {
+bool AreIdentical(const Subject& before, const Subject& after) {
   if (before.functions.size() != after.functions.size()) return false;
   for (size_t i = 0; i < before.functions.size(); ++i) {
     const ir::Function& a = *before.functions[i];
     const ir::Function& b = *after.functions[i];
     // An external name reaches a function of the module only while that function has the symbol.
     if (i > 0 && (a.name != b.name || a.global_symbol() != b.global_symbol())) return false;
-    if (i >= first && !ir::Identical(a, b)) return false;
+    if (!ir::Identical(a, b)) return false;
   }
   return true;
-}
-
-/// Whether the function can call itself, so that what holds of its first call need not hold of the others.
-bool IsRecursive(const Subject& subject) {
-  return std::ranges::any_of(subject.functions, [&](const ir::Function* function) {
-    const std::vector<const ir::Function*> callees = ir::Inspect(subject.module, *function).callees;
-    return std::ranges::find(callees, &subject.entry) != callees.end();
-  });
 }
 
 void RequireKnownIntrinsics(const Subject& subject) {
@@ -109,27 +102,31 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
   const bool may_alias = !before.entry.is_noalias() && space.slots().size() > 1;
   Verdict proved{.status = Status::kProved, .floats = FloatMode::kExact};
   const Contract contract = ContractOf(options.pass, options.next_pass);
-  const bool is_alike = ThreadingOf(before, after, contract).is_alike;
-  if (is_alike && AreIdentical(before, after, 0)) {
+  const PairThreading threading = ThreadingOf(before, after, contract);
+  if (threading.is_alike && AreIdentical(before, after)) {
     RequireKnownIntrinsics(before);
     proved.method = "identical";
     proved.reason = "the programs are the same, up to names and hints";
     return proved;
   }
-  const bool has_free_sizes = options.sizes.empty() && options.inputs.empty();
-  Verdict verdict;
-  if (options.tries_proofs && is_alike && LowersMatches(before, after) && AreIdentical(before, after, 1) && !IsRecursive(before) &&
-      ProveAligned(before, after, may_alias && options.aliasing, has_free_sizes)) {
-    RequireKnownIntrinsics(before);
-    verdict = proved;
+  Alignment alignment{.obstacle = "the threads of the two mean different things"};
+  if (options.tries_proofs && threading.is_alike) {
+    RequireSameKinds(space.params(), ir::SignatureOf(after.entry).params);
+    alignment = ProveAligned(before, after, space, threading, options);
+  }
+  if (getenv("WHY") && !alignment.is_proved) return {.reason = alignment.obstacle};
+  Verdict verdict = proved;
+  if (alignment.is_proved) {
     verdict.method = "aligned";
-    verdict.reason = "Z3 proved every rewritten index and bound value equal to the view's own";
+    verdict.reason = "the two make the same accesses and compute the same values, statement by statement";
+    for (const Symbol& symbol : space.symbols()) {
+      if (symbol.fixed) verdict.fixed.push_back(symbol.Show(*symbol.fixed));
+    }
   } else {
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
-    verdict = Run(before, after, survey, space, {}, options);
-    if (verdict.passes())
-      verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
+    verdict = Run(before, after, survey, space, alignment.suspects, options);
   }
+  if (verdict.passes()) verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   if (verdict.passes() && may_alias && !options.aliasing)
     verdict.assumptions.emplace_back("the parameters do not overlap");
   return verdict;

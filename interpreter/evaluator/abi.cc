@@ -16,17 +16,6 @@ using ir::Type;
 constexpr Type kInt64 = Type::Int(64);
 constexpr Type kFloat64 = Type::Float(64);
 
-/// tvm-ffi's type indices.
-enum Tag : uint8_t {
-  kNoneTag = 0,
-  kIntTag = 1,
-  kBoolTag = 2,
-  kFloatTag = 3,
-  kPointerTag = 4,
-  kTensorTag = 7,
-  kStringTag = 8
-};
-
 Word NewCells(Machine& machine, int64_t count) {
   return NewScratch(machine, Allocation::Kind::kDescriptor, "the stack", kInt64, __int128{count} * sizeof(Word));
 }

@@ -13,6 +13,17 @@ namespace tircheck::interpreter {
 constexpr int kStructCells = 16;
 constexpr Word kStructBytes = kStructCells * sizeof(Word);
 
+/// tvm-ffi's type indices.
+enum Tag : uint8_t {
+  kNoneTag = 0,
+  kIntTag = 1,
+  kBoolTag = 2,
+  kFloatTag = 3,
+  kPointerTag = 4,
+  kTensorTag = 7,
+  kStringTag = 8
+};
+
 struct Tensor {
   Word data = 0;
   ir::Type type = {};

@@ -16,8 +16,6 @@ using ir::Builtin;
 using ir::Type;
 
 constexpr Type kInt64 = Type::Int(64);
-/// The widest access that CUDA makes. A longer vector is moved in such pieces.
-constexpr int kWidestAccess = 16;
 
 ir::Expr Plus(const ir::Expr& index, const ir::Expr& offset) {
   const ir::Expr wide = ir::Cast(kInt64, offset);
@@ -95,15 +93,7 @@ ir::Expr Compiler::LaneTable(std::vector<Word> table, int lanes) {
 }
 
 int Compiler::AlignmentOf(const ir::Access& access, const Origin& origin) const {
-  const Type type = access.type();
-  const ir::Space space = ir::SpaceOf(access.buffer->scope).value_or(ir::Space::kLocal);
-  // Registers have no addresses, and TVM splits any other vector access into its lanes.
-  const bool is_whole = type.lanes == access.buffer->dtype.lanes ||
-                        (access.buffer->dtype.is_scalar() && ir::IsUnitRamp(access.indices.back()));
-  const bool is_checked = threads_.reading && HasFinalLayout(origin) && device_.aligns_vectors && is_whole &&
-                          type.lanes > 1 && std::has_single_bit(type.lanes) && type.bits >= 8 &&
-                          space <= ir::Space::kSharedDyn && !access.mask;
-  return is_checked ? std::min(type.lanes * type.element_bytes(), kWidestAccess) : 0;
+  return threads_.reading && HasFinalLayout(origin) ? ir::AlignmentOf(access, device_) : 0;
 }
 
 StmtNode* Compiler::RequireAligned(const ir::Expr& pointer, int alignment, std::string what) {

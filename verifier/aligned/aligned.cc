@@ -1,462 +1,157 @@
-// Both sides make the same accesses in the same order, so bounds, initialisation and races need no proof of their own.
-// Only index arithmetic may differ. Data must be computed by the very same operations, since even `x + u - u` differs
-// from `x` when `u` is poison.
+// Gives both sides the same symbolic inputs, and turns the models of a failed proof back into inputs.
 #include "verifier/aligned/aligned.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <map>
-#include <unordered_set>
 
-#include "ir/equal.h"
-#include "ir/threads.h"
-#include "ir/visitor.h"
-#include "smt/solver.h"
-#include "verifier/aligned/symbolic_side.h"
-#include "verifier/concrete/input_space.h"
+#include "ir/error.h"
+#include "ir/signature.h"
+#include "verifier/aligned/matcher.h"
+#include "verifier/concrete/pair_runner.h"
 
 namespace tircheck::verifier {
 namespace {
 
-using enum ir::ExprKind;
-using ir::Binary;
-using ir::Expr;
-using ir::Stmt;
+using aligned::Actual;
+using aligned::Memory;
+using aligned::Side;
+using aligned::Value;
+using smt::Polynomial;
 
-constexpr int kMostLanes = 256;
+/// Concrete runs come upon smaller sizes and scalars by themselves.
+constexpr smt::Wide kUsual = 64;
 
-void Require(bool condition) {
-  if (!condition) throw NoProof{};
-}
-
-bool HasMatches(const ir::Function& function) {
-  bool found = false;
-  ir::ForEachStmt(function.body, [&](const Stmt& stmt) {
-    found = found || (stmt->As<ir::Block>() && !stmt->As<ir::Block>()->matches.empty());
-  });
-  return found;
-}
-
-/// The parameter buffers that a function neither stores to nor lets a pointer to escape.
-std::unordered_set<const ir::BufferNode*> FrozenBuffers(const ir::Function& function) {
-  std::unordered_set<const ir::BufferNode*> frozen;
-  std::unordered_map<const ir::BufferNode*, const ir::BufferNode*> sources;
-  for (const ir::Param& param : function.params) frozen.insert(param.buffer.get());
-  const auto thaw = [&](const ir::BufferNode* buffer) {
-    for (size_t hops = 0; hops <= sources.size() && buffer; ++hops) {
-      frozen.erase(buffer);
-      buffer = sources.contains(buffer) ? sources[buffer] : nullptr;
-    }
-  };
-  bool is_redefined = false;
-  ir::ForEachStmt(function.body, [&](const Stmt& stmt) {
-    if (const auto* store = stmt->As<ir::Store>()) thaw(store->access.buffer.get());
-    const auto* block = stmt->As<ir::Block>();
-    for (size_t i = 0; block && i < block->matches.size(); ++i) {
-      const ir::BufferNode* source = block->matches[i].source.buffer.get();
-      is_redefined |= sources.try_emplace(block->matches[i].buffer.get(), source).first->second != source;
-    }
-  });
-  ir::ForEachExpr(function.body, [&](const Expr& expr) {
-    if (const auto* ref = expr->As<ir::BufferRefNode>()) thaw(ref->buffer.get());
-    if (expr->kind == kAddressOf) thaw(expr->As<ir::AccessNode>()->access.buffer.get());
-  });
-  if (is_redefined) frozen.clear();
-  return frozen;
-}
-
-std::vector<Stmt> StatementsOf(const Stmt& body) {
-  std::vector<Stmt> stmts = !body                 ? std::vector<Stmt>{}
-                            : body->As<ir::Seq>() ? body->As<ir::Seq>()->stmts
-                                                  : std::vector{body};
-  std::erase_if(
-      stmts, [](const Stmt& stmt) { return stmt->As<ir::Evaluate>() && ir::AsInt(stmt->As<ir::Evaluate>()->value); });
-  return stmts;
-}
-
-class Prover {
+class Proof {
  public:
-  explicit Prover(bool has_free_sizes) : has_free_sizes_(has_free_sizes) {}
+  Proof(const Subject& before, const Subject& after, const InputSpace& space, const PairThreading& threading,
+        const Options& options)
+      : subjects_{&before, &after},
+        space_(space),
+        options_(options),
+        common_(LimitsFor(options).deadline, threading.keeps_freedom || threading.after.free_spaces != 0),
+        before_(common_, before.module, threading.before.reading, false),
+        after_(common_, after.module, threading.after.reading, true) {}
 
-  void Functions(const ir::Function& a, const ir::Function& b, bool may_alias) {
-    Require(a.params.size() == b.params.size() && a.return_type == b.return_type && a.is_packed() == b.is_packed() &&
-            (a.is_noalias() || !b.is_noalias()));
-    for (size_t i = 0; i < a.params.size(); ++i) {
-      Require(!a.params[i].var == !b.params[i].var);
-      if (a.params[i].var) DefineSymbol(a.params[i].var, b.params[i].var);
+  void Run() {
+    common_.storage.may_alias = options_.aliasing && !subjects_[0]->entry.is_noalias();
+    for (const Symbol& symbol : space_.symbols()) DefineSymbol(symbol);
+    for (const ir::Expr& assumption : space_.assumptions()) Assume(before_.Condition(assumption));
+    std::vector<Side::Tensor> tensors;
+    for (const Slot& slot : space_.slots()) tensors.push_back(TensorOf(slot, tensors.size()));
+    if (!symbols_.empty() && terms_.Proves(0)) throw aligned::NoProof{"no input meets the assumptions"};
+    for (Side* side : {&before_, &after_}) {
+      const ir::Function& entry = subjects_[side == &after_ ? 1 : 0]->entry;
+      const int64_t device_type = ir::SignatureOf(entry).device_type;
+      std::vector<Actual> arguments;
+      auto tensor = tensors.begin();
+      for (const auto& [var, buffer] : space_.params()) {
+        if (var && !var->type.is_handle()) {
+          arguments.push_back({var->type, {symbols_[*space_.Find(*var)]}});
+        } else {
+          arguments.push_back({ir::Type::Handle(), buffer ? side->Describe(*tensor, device_type) : Value{.memory = tensor->memory}});
+          ++tensor;
+        }
+      }
+      side->Start(entry, arguments);
     }
-    for (size_t i = 0; i < a.params.size(); ++i) {
-      if (a.params[i].buffer) DefineLayoutSymbols(*a.params[i].buffer, *b.params[i].buffer);
+    MatchSides(common_, before_, after_, ContractOf(options_.pass, options_.next_pass).may_drop_assertions);
+  }
+
+  std::vector<Trial> Suspects() const {
+    std::vector<Trial> suspects;
+    for (const smt::Model& model : terms_.witnesses) {
+      Trial trial{.seed = options_.seed};
+      bool is_unusual = false;
+      const auto word = [&](const Polynomial& value, ir::Type type) {
+        const bool is_given = value.AsConstant().has_value();
+        if (type.is_float() && !is_given) return interpreter::FromNumber(type, 1);
+        const smt::Wide number = terms_.Evaluate(value, model).value_or(1);
+        is_unusual |= !is_given && std::max(number, -number) > kUsual;
+        return static_cast<Word>(number);
+      };
+      for (size_t i = 0; i < symbols_.size(); ++i) trial.symbols.push_back(word(symbols_[i], space_.symbols()[i].var->type));
+      for (size_t i = 0; i < space_.slots().size(); ++i)
+        trial.contents.push_back({.style = Style::kUniform, .seed = interpreter::Mix(options_.seed, i), .low = 1, .high = 8});
+      for (const auto& [place, atom, is_after] : common_.storage.integers) {
+        const auto byte = model.contains(atom.AsAtom()) ? terms_.Evaluate(place.byte, model, true) : std::nullopt;
+        if (byte && place.type == space_.slots()[place.memory->slot].type)
+          trial.contents[place.memory->slot].overrides[static_cast<int64_t>(*byte / place.type.element_bytes())] = word(atom, place.type);
+      }
+      if (is_unusual && space_.Admits(trial.symbols)) suspects.push_back(std::move(trial));
     }
-    const auto frozen = FrozenBuffers(a);
-    for (size_t i = 0; i < a.params.size(); ++i) {
-      const ir::Buffer& buffer = a.params[i].buffer;
-      if (buffer) Allocate(buffer, b.params[i].buffer, true, frozen.contains(buffer.get()) && !may_alias);
-    }
-    Bodies(a.body, b.body);
+    return suspects;
   }
 
  private:
-  /// Opens a scope of definitions on both sides, and of facts.
-  struct Scope {
-    explicit Scope(Prover& prover) : a(prover.a_.definitions), b(prover.b_.definitions), facts(prover.solver_) {}
-    decltype(SymbolicSide::definitions)::Scope a;
-    decltype(SymbolicSide::definitions)::Scope b;
-    smt::Solver::Scope facts;
-  };
-
-  Expr FreeSymbol(const ir::VarNode& var) {
-    Expr& symbol = free_[var.name];
-    if (!symbol) symbol = ir::NewVar(var.name, var.type);
-    Require(symbol->type == var.type);
-    return symbol;
+  void Assume(const Polynomial& condition) {
+    if (condition == 0) throw aligned::NoProof{"no input meets the assumptions"};
+    terms_.Assume(condition);
   }
 
-  static Expr NewSymbol(const ir::Var& var) {
-    return ir::NewVar(var->name, var->type.is_handle() ? smt::kUnbounded : var->type);
+  void DefineSymbol(const Symbol& symbol) {
+    const ir::Type type = symbol.var->type;
+    if (!type.is_scalar() || type.is_handle() || type.is_void()) throw aligned::NoProof{"a free variable is no number"};
+    smt::Interval range = smt::Interval::Of(type);
+    if (symbol.role == Symbol::Role::kExtent) range.low = 1;
+    Polynomial value = symbol.fixed ? before_.Literal(type, *symbol.fixed).number
+                                    : terms_.NewSymbol(range, symbol.role == Symbol::Role::kScalar ? smt::Terms::Role::kUniform : smt::Terms::Role::kSize);
+    if (type.is_bool()) value = terms_.NonZero(value);
+    before_.Define(symbol.var, {value});
+    if (std::ranges::count(subjects_[0]->free_vars, symbol.var) > 0) common_.free_vars.try_emplace(symbol.var->name, type, Value{value});
+    symbols_.push_back(std::move(value));
   }
 
-  Expr DefineSymbol(const ir::Var& a, const ir::Var& b) {
-    Require(a->type == b->type);
-    Expr symbol = NewSymbol(a);
-    a_.definitions.Define(a.get(), {symbol});
-    b_.definitions.Define(b.get(), {symbol});
-    return symbol;
-  }
-
-  /// For variables whose values have been shown equal.
-  void DefineValue(const ir::Var& a, const ir::Var& b, const Expr& value) {
-    Require(a->type == b->type);
-    if (a->type.is_scalar() && a_.IsIndex(value)) {
-      const Expr lowered = a_.Lower(value);
-      return solver_.Assume(Binary(kEQ, Unbounded(DefineSymbol(a, b)), Unbounded(lowered)));
-    }
-    DefineData(a, b);
-  }
-
-  void DefineData(const ir::Var& a, const ir::Var& b) {
-    const SymbolicSide::Definition data{.data = fmt::format("{} {}", a->name, ++epoch_)};
-    a_.definitions.Define(a.get(), data);
-    b_.definitions.Define(b.get(), data);
-  }
-
-  void DefineLayoutSymbols(const ir::BufferNode& a, const ir::BufferNode& b) {
-    const std::vector<Expr> x = ir::LayoutOf(a);
-    const std::vector<Expr> y = ir::LayoutOf(b);
-    Require(x.size() == y.size());
-    for (size_t i = 0; i < x.size(); ++i) {
-      const bool is_new = ir::AsVar(x[i]) && !a_.definitions.Find(x[i].get());
-      Require(is_new == (ir::AsVar(y[i]) && !b_.definitions.Find(y[i].get())));
-      if (is_new) DefineSymbol(ir::AsVar(x[i]), ir::AsVar(y[i]));
-    }
-  }
-
-  /// Lets Z3 assume something about `before`, if it can be expressed.
-  void Learn(const std::function<Expr()>& fact) {
-    try {
-      solver_.Assume(fact());
-    } catch (const NoProof&) {
-      return;
-    }
-  }
-
-  void Prove(const Expr& a, const Expr& b) {
-    const smt::Solver::Scope scope(solver_);
-    solver_.AssumeDefined(a);
-    Require(ir::Equal(a, b) || solver_.Proves({Binary(kEQ, a, b)}));
-  }
-
-  void Accesses(const ir::Access& a, const ir::Access& b, bool touches_memory) {
-    Require(a.buffer->dtype == b.buffer->dtype && (a.type() == b.type() || !touches_memory) && !a.mask == !b.mask);
-    if (a.mask) Exprs(a.mask, b.mask);
-    // On a GPU, such an access must also be aligned.
-    const auto is_ramp = [](const ir::Access& x) { return !x.indices.empty() && ir::IsUnitRamp(x.indices.back()); };
-    Require(is_ramp(a) || !is_ramp(b));
-    const int lanes = a.type().lanes / a.buffer->dtype.lanes;
-    Require(lanes <= kMostLanes && (touches_memory || (lanes == 1 && b.type() == b.buffer->dtype)));
-    const smt::Solver::Scope scope(solver_);
-    const SymbolicView& view = a_.ViewOf(a.buffer);
-    std::vector<Expr> goals;
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Expr x = a_.Address(a, lane);
-      const Expr y = b_.Address(b, lane);
-      solver_.AssumeDefined(x);
-      if (touches_memory && !a.mask && view.base) {
-        solver_.Assume(Binary(kLE, view.base, x));
-        solver_.Assume(Binary(kLT, x, Binary(kAdd, view.base, view.bytes)));
-      }
-      if (!ir::Equal(x, y)) goals.push_back(Binary(kEQ, x, y));
-    }
-    Require(goals.empty() || solver_.Proves(goals));
-  }
-
-  void Exprs(const Expr& a, const Expr& b) {
-    Require(!a == !b);
-    if (!a) return;
-    Require(a->type == b->type && a->type.lanes <= kMostLanes);
-    if (a_.IsIndex(a)) {
-      // A pointer that is spelled as `tvm_access_ptr` also says what a callee may reach.
-      Require(!ir::AsCall(b, ir::Builtin::kAccessPtr));
-      for (int lane = 0; lane < a->type.lanes; ++lane) Prove(a_.Lower(a, lane), b_.Lower(b, lane));
-      return;
-    }
-    Require(ir::SameHead(*a, *b));
-    if (a->kind == kVar) return Require(ir::Equal(a_.Lower(a), b_.Lower(b)));
-    if (const auto* node = a->As<ir::AccessNode>())
-      return Accesses(node->access, b->As<ir::AccessNode>()->access, a->kind == kLoad);
-    if (const auto* ref = a->As<ir::BufferRefNode>()) {
-      const Expr& identity = a_.ViewOf(ref->buffer).identity;
-      const ir::Buffer& other = b->As<ir::BufferRefNode>()->buffer;
-      Require(identity && identity == b_.ViewOf(other).identity);
-      return ref->buffer->shape.empty() ? void() : Exprs(ref->buffer->shape[0], other->shape[0]);
-    }
-    const Scope scope(*this);
-    if (a->kind == kLet) {
-      Exprs(a->operands[1], b->operands[1]);
-      DefineValue(ir::AsVar(a->operands[0]), ir::AsVar(b->operands[0]), a->operands[1]);
-      return Exprs(a->operands[2], b->operands[2]);
-    }
-    const bool has_effects = a->kind == kCall && ir::InfoOf(a->As<ir::CallNode>()->builtin).has_effects;
-    const bool guards =
-        ir::AsCall(a, ir::Builtin::kIfThenElse) && a->operands[0]->type.is_scalar() && a_.IsIndex(a->operands[0]);
-    for (size_t i = 0; i < a->operands.size(); ++i) {
-      const smt::Solver::Scope branch(solver_);
-      if (guards && i > 0) Learn([&] { return i == 1 ? a_.Lower(a->operands[0]) : ir::Not(a_.Lower(a->operands[0])); });
-      Exprs(a->operands[i], b->operands[i]);
-    }
-    if (has_effects) ++epoch_;
-  }
-
-  /// Operands are compared in the order of their positions, which need not be that of evaluation. So in a statement
-  /// with effects, no load may lean on what was known of memory before it.
-  void Roots(const Expr& a, const Expr& b) {
-    if (a && ir::HasEffects(a)) ++epoch_;
-    Exprs(a, b);
-  }
-
-  void Layouts(const ir::BufferNode& a, const ir::BufferNode& b, bool with_leading_extent) {
-    Require(a.dtype == b.dtype && a.scope == b.scope && a.shape.size() == b.shape.size() &&
-            a.strides.size() == b.strides.size() && a.data_alignment == b.data_alignment &&
-            a.offset_factor == b.offset_factor);
-    const std::vector<Expr> x = ir::LayoutOf(a);
-    const std::vector<Expr> y = ir::LayoutOf(b);
-    for (size_t i = with_leading_extent || a.shape.empty() ? 0 : 1; i < x.size(); ++i) {
-      Exprs(x[i], y[i]);
-      solver_.AssumeDefined(a_.Lower(x[i]));
-    }
-  }
-
-  void DefineViews(const ir::Buffer& a, const ir::Buffer& b, SymbolicView view) {
-    view.identity = ir::NewVar(a->name, smt::kUnbounded);
-    a_.definitions.Define(a.get(), {.view = view});
-    b_.definitions.Define(b.get(), {.view = view});
-  }
-
-  void Allocate(const ir::Buffer& a, const ir::Buffer& b, bool is_parameter = false, bool is_frozen = false) {
-    Layouts(*a, *b, true);
-    SymbolicView view = a_.Lay(*a, ir::NewVar(a->name, smt::kUnbounded));
-    view.is_frozen = is_frozen;
-    std::vector<Expr> last;
-    for (const Expr& extent : a->shape) last.push_back(Binary(kSub, Unbounded(a_.Lower(extent)), Unbounded(1)));
-    const Expr elements = Binary(kAdd, SymbolicSide::Element(view, last), Unbounded(1));
-    if (is_parameter || a->strides.empty()) {
-      view.base = view.pointer;
-      view.bytes = Binary(kMul, elements, Unbounded(int64_t{a->dtype.lanes} * a->dtype.element_bytes()));
-    }
-    if (is_parameter) AssumeUsualSize(*a, elements);
-    DefineViews(a, b, view);
-  }
-
-  void AssumeUsualSize(const ir::BufferNode& buffer, const Expr& elements) {
-    const std::vector<Expr> layout = ir::LayoutOf(buffer);
-    if (std::ranges::all_of(layout, [](const Expr& part) { return ir::AsInt(part).has_value(); })) return;
-    for (size_t i = 0; i < layout.size(); ++i) {
-      const bool is_extent = has_free_sizes_ && i < buffer.shape.size() && ir::AsVar(layout[i]);
-      solver_.Assume(Binary(kGE, Unbounded(a_.Lower(layout[i])), Unbounded(is_extent ? 1 : 0)));
-    }
-    if (has_free_sizes_) solver_.Assume(Binary(kLE, elements, Unbounded(kMaxElements)));
-    // If the buffer's literals alone put it past the limit, anything would follow.
-    Require(solver_.Solve({}).has_value());
-  }
-
-  /// `before` alone has these. What would make it undefined may be assumed not to happen.
-  void Match(const ir::MatchBuffer& match) {
-    const ir::BufferNode& buffer = *match.buffer;
-    SymbolicView view = a_.ViewOf(match.source.buffer);
-    std::vector<Expr> starts;
-    std::vector<Expr> extents;
-    for (const ir::Range& range : match.source.ranges) {
-      solver_.AssumeDefined(starts.emplace_back(a_.Lower(range.min)));
-      solver_.AssumeDefined(extents.emplace_back(a_.Lower(range.extent)));
-    }
-    const auto dropped = std::ssize(starts) - std::ssize(buffer.shape);
-    view.offset = SymbolicSide::Element(view, starts);
-    view.strides.erase(view.strides.begin(), view.strides.begin() + dropped);
-    view.identity = nullptr;
-    const auto bind = [&](const Expr& declared, const Expr& actual) {
-      if (ir::AsVar(declared) && !a_.definitions.Find(declared.get()))
-        a_.definitions.Define(declared.get(), {NewSymbol(ir::AsVar(declared))});
-      solver_.Assume(Binary(kEQ, Unbounded(a_.Lower(declared)), Unbounded(actual)));
+  /// Assumes what InputSpace admits.
+  Side::Tensor TensorOf(const Slot& slot, size_t number) {
+    Memory& memory = common_.storage.Add({.kind = Memory::Kind::kParameter, .slot = number, .holds_integers = slot.type.is_integer()});
+    if (!slot.param.buffer) return {&memory};
+    const ir::BufferNode& buffer = *slot.param.buffer;
+    const auto part = [&](const ir::Expr& expr) {
+      Polynomial value = before_.Index(expr);
+      Assume(terms_.AtLeastZero(value));
+      return value;
     };
-    if (ir::AsInt(buffer.elem_offset) != 0) bind(buffer.elem_offset, view.offset);
-    for (size_t i = buffer.strides.size(); i-- > 0;) bind(buffer.strides[i], view.strides[i]);
-    for (size_t i = 0; i < buffer.shape.size(); ++i) bind(buffer.shape[i], extents[dropped + i]);
-    a_.definitions.Define(match.buffer.get(), {.view = view});
-  }
-
-  void Bodies(const Stmt& a, const Stmt& b) {
-    const Scope scope(*this);
-    const std::vector<Stmt> x = StatementsOf(a);
-    const std::vector<Stmt> y = StatementsOf(b);
-    Require(x.size() == y.size());
-    for (size_t i = 0; i < x.size(); ++i) {
-      Require(x[i]->node.index() == y[i]->node.index());
-      std::visit([&]<typename Node>(const Node& node) { Pair(node, *y[i]->As<Node>()); }, x[i]->node);
+    Side::Tensor tensor{&memory, buffer.dtype, {}, {}, part(buffer.elem_offset)};
+    if (ir::AsVar(buffer.elem_offset))
+      Assume(terms_.Equal(terms_.Divide(tensor.elem_offset, std::max(buffer.offset_factor, 1)).remainder, 0));
+    std::ranges::transform(buffer.shape, std::back_inserter(tensor.shape), part);
+    std::ranges::transform(buffer.strides, std::back_inserter(tensor.strides), part);
+    Polynomial span = 1;
+    for (size_t i = 0; i < tensor.shape.size(); ++i) {
+      span = tensor.strides.empty() ? span * tensor.shape[i] : span + (tensor.shape[i] - 1) * tensor.strides[i];
+      memory.has_cells = terms_.All(memory.has_cells, terms_.AtLeastZero(tensor.shape[i] - 1));
     }
+    span = span + tensor.elem_offset;
+    if (!common_.storage.may_alias) memory.bytes = span * (int64_t{buffer.dtype.lanes} * buffer.dtype.element_bytes());
+    if (std::ranges::all_of(tensor.shape, [](const Polynomial& extent) { return extent.AsConstant().has_value(); })) return tensor;
+    Assume(terms_.Any(terms_.Not(memory.has_cells), terms_.AtLeastZero(Polynomial(kMaxElements) - span)));
+    for (size_t i = 0; tensor.strides.empty() && memory.has_cells == 1 && i < tensor.shape.size(); ++i)
+      Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - tensor.shape[i]));
+    return tensor;
   }
 
-  void Guarded(const Expr& condition, bool holds, const Stmt& a, const Stmt& b) {
-    const smt::Solver::Scope scope(solver_);
-    if (!ir::HasEffects(condition))
-      Learn([&] { return Binary(holds ? kNE : kEQ, Unbounded(a_.Lower(condition)), Unbounded(0)); });
-    Bodies(a, b);
-  }
-
-  void Pair(const ir::Bind& a, const ir::Bind& b) {
-    Roots(a.value, b.value);
-    DefineValue(a.var, b.var, a.value);
-  }
-
-  void Pair(const ir::AllocBuffer& a, const ir::AllocBuffer& b) {
-    Require(ir::FragmentLayout(a) == ir::FragmentLayout(b));
-    Allocate(a.buffer, b.buffer);
-  }
-
-  void Pair(const ir::DeclBuffer& a, const ir::DeclBuffer& b) {
-    Roots(a.data, b.data);
-    Layouts(*a.buffer, *b.buffer, false);
-    const Expr pointer = ir::NewVar(a.buffer->name, smt::kUnbounded);
-    Learn([&] { return Binary(kEQ, pointer, a_.Lower(a.data)); });
-    DefineViews(a.buffer, b.buffer, a_.Lay(*a.buffer, pointer));
-  }
-
-  void Pair(const ir::Store& a, const ir::Store& b) {
-    Roots(a.value, b.value);
-    Accesses(a.access, b.access, true);
-    ++epoch_;
-  }
-
-  static void Pair(const ir::Seq& /*a*/, const ir::Seq& /*b*/) { throw NoProof{}; }
-  static void Pair(const ir::Break& /*a*/, const ir::Break& /*b*/) {}
-  static void Pair(const ir::Continue& /*a*/, const ir::Continue& /*b*/) {}
-  void Pair(const ir::Evaluate& a, const ir::Evaluate& b) { Roots(a.value, b.value); }
-  void Pair(const ir::Return& a, const ir::Return& b) { Roots(a.value, b.value); }
-
-  void Pair(const ir::Attr& a, const ir::Attr& b) {
-    Require(a.role == b.role);
-    if (a.role != ir::AttrRole::kHint) Roots(a.value, b.value);
-    if (a.role == ir::AttrRole::kReduceScope) Reducers(*a.reducer, *b.reducer);
-    Bodies(a.body, b.body);
-  }
-
-  void Reducers(const ir::Reducer& a, const ir::Reducer& b) {
-    Require(a.result.size() == b.result.size());
-    const Scope scope(*this);
-    for (size_t i = 0; i < a.result.size(); ++i) {
-      Roots(a.identity[i], b.identity[i]);
-      DefineData(a.lhs[i], b.lhs[i]);
-      DefineData(a.rhs[i], b.rhs[i]);
-    }
-    for (size_t i = 0; i < a.result.size(); ++i) Roots(a.result[i], b.result[i]);
-  }
-
-  void Pair(const ir::Assert& a, const ir::Assert& b) {
-    Roots(a.condition, b.condition);
-    if (!ir::HasEffects(a.condition)) Learn([&] { return a_.Lower(a.condition); });
-  }
-
-  void Pair(const ir::IfThenElse& a, const ir::IfThenElse& b) {
-    Roots(a.condition, b.condition);
-    Guarded(a.condition, true, a.then_case, b.then_case);
-    // If the first branch stores, the second starts in a new epoch, of which only the condition is known.
-    Guarded(a.condition, false, a.else_case, b.else_case);
-  }
-
-  void Pair(const ir::While& a, const ir::While& b) {
-    ++epoch_;
-    Roots(a.condition, b.condition);
-    Guarded(a.condition, true, a.body, b.body);
-    ++epoch_;
-  }
-
-  void Pair(const ir::For& a, const ir::For& b) {
-    Require(a.kind == b.kind && a.thread_tag == b.thread_tag && a.is_launch == b.is_launch);
-    Roots(a.min, b.min);
-    Roots(a.extent, b.extent);
-    Roots(a.step, b.step);
-    const Scope scope(*this);
-    const Expr var = NewSymbol(a.var);
-    const auto distance = [&] { return Binary(kSub, Unbounded(var), Unbounded(a_.Lower(a.min))); };
-    Learn([&] { return Binary(kGE, distance(), Unbounded(0)); });
-    Learn([&] { return Binary(kLT, distance(), Unbounded(a_.Lower(a.extent))); });
-    if (a.step)
-      Learn([&] { return Binary(kEQ, Binary(kFloorMod, distance(), Unbounded(a_.Lower(a.step))), Unbounded(0)); });
-    solver_.Assume(Binary(kEQ, DefineSymbol(a.var, b.var), var));
-    ++epoch_;
-    Bodies(a.body, b.body);
-    ++epoch_;
-  }
-
-  void Pair(const ir::Block& a, const ir::Block& b) {
-    Require(a.iters.size() == b.iters.size() && a.allocations.size() == b.allocations.size() && b.matches.empty());
-    Roots(a.predicate, b.predicate);
-    const Scope scope(*this);
-    if (a.predicate) Learn([&] { return a_.Lower(a.predicate); });
-    std::vector<Expr> values;
-    for (size_t i = 0; i < a.iters.size(); ++i) {
-      Require(a.iters[i].kind == b.iters[i].kind && a.iters[i].var->type == a.iters[i].value->type);
-      Roots(a.iters[i].value, b.iters[i].value);
-      values.push_back(a_.Lower(a.iters[i].value));
-    }
-    for (size_t i = 0; i < a.iters.size(); ++i)
-      solver_.Assume(Binary(kEQ, DefineSymbol(a.iters[i].var, b.iters[i].var), values[i]));
-    for (size_t i = 0; i < a.allocations.size(); ++i) Allocate(a.allocations[i], b.allocations[i]);
-    for (const ir::MatchBuffer& match : a.matches) Match(match);
-    Require(!a.init == !b.init);
-    for (size_t i = 0; a.init && i < a.iters.size(); ++i) {
-      if (a.iters[i].kind == ir::IterKind::kReduce) Roots(a.iters[i].domain.min, b.iters[i].domain.min);
-    }
-    Bodies(a.init, b.init);
-    Bodies(a.body, b.body);
-  }
-
-  bool has_free_sizes_;
-  smt::Solver solver_;
-  int epoch_ = 0;
-  std::map<std::string, Expr> free_;
-  SymbolicSide a_{[this](const ir::VarNode& var) { return FreeSymbol(var); }, epoch_};
-  SymbolicSide b_{[this](const ir::VarNode& var) { return FreeSymbol(var); }, epoch_};
+  std::array<const Subject*, 2> subjects_;
+  const InputSpace& space_;
+  const Options& options_;
+  aligned::Common common_;
+  smt::Terms& terms_ = common_.terms;
+  Side before_;
+  Side after_;
+  std::vector<Polynomial> symbols_;
 };
-
-bool HasClashingNames(const Subject& subject) {
-  std::unordered_set<std::string> names;
-  return !std::ranges::all_of(subject.free_vars, [&](const ir::Var& var) { return names.insert(var->name).second; });
-}
 
 }  // namespace
 
-bool LowersMatches(const Subject& before, const Subject& after) {
-  return HasMatches(before.entry) && !HasMatches(after.entry);
-}
-
-bool ProveAligned(const Subject& before, const Subject& after, bool may_alias, bool has_free_sizes) {
-  if (HasClashingNames(before) || HasClashingNames(after)) return false;
+Alignment ProveAligned(const Subject& before, const Subject& after, const InputSpace& space,
+                       const PairThreading& threading, const Options& options) {
+  if (after.entry.is_noalias() && !before.entry.is_noalias() && options.aliasing) return {false, "after forbids overlap"};
+  Proof proof(before, after, space, threading, options);
   try {
-    Prover(has_free_sizes).Functions(before.entry, after.entry, may_alias);
-    return true;
-  } catch (const NoProof&) {
-    return false;
+    proof.Run();
+    return {true};
+  } catch (const aligned::NoProof& failure) {
+    return {false, failure.obstacle, proof.Suspects()};
+  } catch (const Unsupported& construct) {
+    return {false, std::string("it has ") + construct.what()};
   }
 }
 

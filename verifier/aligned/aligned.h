@@ -1,16 +1,21 @@
-// The aligned method: walks two programs with the same statements together, and has Z3 prove each pair of addresses,
-// guards and values equal, and `after`'s defined wherever `before`'s are. Loop variables and sizes stay symbolic.
+// The aligned method: walks two programs together, with loop variables and sizes symbolic, and proves each pair of
+// addresses, guards and values equal, and `after` defined wherever `before` is. Its cost does not depend on extents.
 #pragma once
 
-#include "verifier/subject.h"
+#include "verifier/concrete/input_space.h"
+#include "verifier/threading.h"
 
 namespace tircheck::verifier {
 
-/// Whether this is a pair that the method is tried on: `before` has matched buffers and `after` has none.
-bool LowersMatches(const Subject& before, const Subject& after);
+struct Alignment {
+  bool is_proved = false;
+  /// Otherwise why not, and unusual inputs on which the two may differ. Only a run can tell.
+  std::string obstacle = {};
+  std::vector<Trial> suspects = {};
+};
 
-/// False means only that no proof was found. The functions that the two call must be identical.
-/// Free sizes keep within the limits of symbolic extents. Sizes that the user has fixed need not.
-bool ProveAligned(const Subject& before, const Subject& after, bool may_alias, bool has_free_sizes);
+/// The two must have the same kinds of parameters, and their threads must be alike.
+Alignment ProveAligned(const Subject& before, const Subject& after, const InputSpace& space,
+                       const PairThreading& threading, const Options& options);
 
 }  // namespace tircheck::verifier

@@ -23,6 +23,9 @@ struct Symbol {
   std::string name;
   Role role = Role::kScalar;
   std::optional<Word> fixed = {};
+
+  /// "n = 45".
+  std::string Show(Word value) const { return name + " = " + interpreter::Show(var->type, value); }
 };
 
 /// A buffer or a pointer among the parameters.

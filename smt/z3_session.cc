@@ -1,0 +1,38 @@
+#include "smt/z3_session.h"
+
+#include <algorithm>
+
+#include "smt/query_log.h"
+
+namespace tircheck::smt {
+
+z3::context& Context() {
+  // Starting costs some 10 ms, so a thread does it once. It is never torn down, which would cost as much again.
+  static thread_local auto* context = new z3::context();
+  return *context;
+}
+
+z3::solver LimitedSolver(unsigned resources, std::optional<std::chrono::steady_clock::time_point> deadline) {
+  z3::solver solver(Context(), z3::solver::simple());
+  solver.set("rlimit", resources);
+  if (deadline) {
+    const std::chrono::duration<double, std::milli> left = *deadline - std::chrono::steady_clock::now();
+    solver.set("timeout", static_cast<unsigned>(std::clamp(left.count(), 1.0, 1e9)));
+  }
+  return solver;
+}
+
+z3::check_result Ask(z3::solver& solver) {
+  const z3::check_result result = solver.check();
+  const char* answer = result == z3::sat ? "sat" : result == z3::unsat ? "unsat" : "unknown";
+  if (LogsQueries()) {
+    // Printing makes terms, which in the solver's own context would steer its later searches.
+    z3::context scratch;
+    z3::solver copy(scratch, z3::solver::simple());
+    copy.add(z3::expr_vector(scratch, solver.assertions()));
+    LogQuery(answer, copy.to_smt2(answer));
+  }
+  return result;
+}
+
+}  // namespace tircheck::smt

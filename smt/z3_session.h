@@ -1,0 +1,17 @@
+// The thread's Z3, and the one way in which a query is put to it.
+#pragma once
+
+#include <z3++.h>
+
+#include <chrono>
+#include <optional>
+
+namespace tircheck::smt {
+
+z3::context& Context();
+/// `resources` are in Z3's own units.
+z3::solver LimitedSolver(unsigned resources, std::optional<std::chrono::steady_clock::time_point> deadline);
+/// Checks, and logs the query.
+z3::check_result Ask(z3::solver& solver);
+
+}  // namespace tircheck::smt
