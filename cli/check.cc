@@ -21,12 +21,9 @@ namespace {
 
 using report::Record;
 
-Record Judge(const Pair& pair, Options options) {
+Record Judge(const Pair& pair, const Options& common) {
   const auto start = std::chrono::steady_clock::now();
-  if (!pair.pass.empty()) options.pass = pair.pass;
-  options.next_pass = pair.next_pass;
-  options.floats = pair.floats.value_or(options.floats);
-  for (const auto& [name, value] : pair.sizes) options.sizes[name] = value;
+  const Options options = OptionsOf(pair, common);
   Record record{pair.before, pair.after, options.pass};
   const auto spell = [](const std::string& path) { return ShellQuote(path.starts_with('-') ? "./" + path : path); };
   record.replay = fmt::format("tircheck check {} {}{}", spell(pair.before), spell(pair.after), SpellOptions(options));
@@ -76,10 +73,7 @@ std::vector<Pair> FindPairs(const Request& request) {
 
 int Check(const Request& request) {
   std::vector<Pair> pairs = FindPairs(request);
-  for (size_t i = 1; i < pairs.size(); ++i) {
-    if (pairs[i].before == pairs[i - 1].after)
-      pairs[i - 1].next_pass = pairs[i].pass.empty() ? request.options.pass : pairs[i].pass;
-  }
+  NoteNextPasses(pairs, request.options.pass);
   const bool is_single = request.paths.size() == 2;
   Options options = request.options;
   options.allows_unused = !is_single;

@@ -1,13 +1,12 @@
 // The command line's options.
 #include <fmt/core.h>
-#include <malloc.h>
-#include <pthread.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <thread>
 
 #include "cli/commands.h"
+#include "cli/process.h"
 #include "ir/error.h"
 #include "smt/query_log.h"
 
@@ -162,18 +161,6 @@ int Main(int argc, char** argv) {
     fmt::print(stderr, "unknown: {}\n", limit.what());
   }
   return kUndecided;
-}
-
-/// Walks over the IR recurse, so work is done on threads whose stacks hold the deepest program that is allowed.
-/// Freed memory is kept, since each run would otherwise fault its pages in again.
-void TuneProcess() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{128} << 20);
-  pthread_setattr_default_np(&attributes);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  mallopt(M_TOP_PAD, 4 << 20);
 }
 
 }  // namespace

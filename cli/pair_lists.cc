@@ -96,4 +96,19 @@ std::vector<Pair> PairsInFolder(const std::string& folder) {
   return pairs;
 }
 
+void NoteNextPasses(std::vector<Pair>& pairs, const std::string& default_pass) {
+  for (size_t i = 1; i < pairs.size(); ++i) {
+    if (pairs[i].before == pairs[i - 1].after)
+      pairs[i - 1].next_pass = pairs[i].pass.empty() ? default_pass : pairs[i].pass;
+  }
+}
+
+Options OptionsOf(const Pair& pair, Options options) {
+  if (!pair.pass.empty()) options.pass = pair.pass;
+  options.next_pass = pair.next_pass;
+  options.floats = pair.floats.value_or(options.floats);
+  for (const auto& [name, value] : pair.sizes) options.sizes[name] = value;
+  return options;
+}
+
 }  // namespace tircheck::cli

@@ -27,4 +27,10 @@ std::vector<Pair> ReadPairList(const std::string& path);
 /// A dump named `input` starts a new chain. Throws InputError.
 std::vector<Pair> PairsInFolder(const std::string& folder);
 
+/// Sets each pair's `next_pass`. `default_pass` made the pairs that name none.
+void NoteNextPasses(std::vector<Pair>& pairs, const std::string& default_pass);
+
+/// The command line's options, with what the pair says differently.
+Options OptionsOf(const Pair& pair, Options options);
+
 }  // namespace tircheck::cli

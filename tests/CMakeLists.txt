@@ -9,9 +9,20 @@ if(NOT rapidcheck_FOUND)
 endif()
 tircheck_headers(eigen Eigen/Core eigen-mirror/eigen 3.4.0 .)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+# What the tests share with the tools.
+set(support generator.cc mutator.cc second_opinion.cc)
+add_library(tircheck_test_support STATIC ${support})
+target_compile_options(tircheck_test_support PRIVATE -O1)
+target_link_libraries(tircheck_test_support PUBLIC tircheck_report tircheck_passes rapidcheck)
+
+add_executable(tircheck_mutants tools/mutants.cc ${PROJECT_SOURCE_DIR}/cli/pair_lists.cc)
+target_compile_options(tircheck_mutants PRIVATE -O1)
+target_link_libraries(tircheck_mutants PRIVATE tircheck_test_support tircheck::cli11 tircheck::rapidjson Threads::Threads)
+
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cc)
+list(REMOVE_ITEM sources ${support})
 add_executable(tircheck_tests ${sources})
 target_compile_options(tircheck_tests PRIVATE -O1)
 target_compile_definitions(tircheck_tests PRIVATE TIRCHECK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(tircheck_tests PRIVATE tircheck_report tircheck_passes tircheck::eigen rapidcheck
+target_link_libraries(tircheck_tests PRIVATE tircheck_test_support tircheck::eigen
                       $<TARGET_NAME_IF_EXISTS:rapidcheck_gtest> GTest::gmock GTest::gtest_main)

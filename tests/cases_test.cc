@@ -13,6 +13,8 @@
 #include "ir/print.h"
 #include "ir/read.h"
 #include "report/terminal.h"
+#include "tests/mutator.h"
+#include "tests/second_opinion.h"
 #include "verifier/check.h"
 
 namespace tircheck {
@@ -95,6 +97,24 @@ TEST_P(Cases, GetsItsVerdictAfterPrinting) {
     return is_printable ? ir::ParseModule(ir::PrintModule(module), "printed.py") : module;
   };
   pair.ExpectVerdict(reread(pair.before), reread(pair.after));
+}
+
+TEST(MutantsOfCases, NoneThatDiffersIsProved) {
+  constexpr uint64_t kMutantsEach = 6;
+  int differing = 0;
+  for (const std::string& name : AllCases()) {
+    Case pair(name);
+    if (!pair.expected.starts_with("proved") && pair.expected != "tested") continue;
+    pair.options.timeout_seconds = 0.25;
+    for (uint64_t seed = 0; seed < kMutantsEach; ++seed) {
+      const std::optional<test::Mutant> mutant = test::Mutate(pair.after, seed + kMutantsEach * name.size());
+      if (!mutant) continue;
+      const test::Opinions opinions = test::CheckTwice(pair.before, mutant->module, pair.options);
+      EXPECT_FALSE(opinions.is_wrong_proof()) << name << ": " << mutant->change << "\n" << test::Describe(opinions);
+      differing += opinions.differs() ? 1 : 0;
+    }
+  }
+  EXPECT_GT(differing, 300);
 }
 
 std::string TestName(const testing::TestParamInfo<std::string>& info) {

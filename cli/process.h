@@ -1,0 +1,23 @@
+// Settings for a process that judges pairs.
+#pragma once
+
+#include <malloc.h>
+#include <pthread.h>
+
+#include <cstddef>
+
+namespace tircheck::cli {
+
+/// Walks over the IR recurse, so work is done on threads whose stacks hold the deepest program that is allowed.
+/// Freed memory is kept, since each run would otherwise fault its pages in again.
+inline void TuneProcess() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{128} << 20);
+  pthread_setattr_default_np(&attributes);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+}
+
+}  // namespace tircheck::cli
