@@ -75,6 +75,9 @@ int Check(const Request& request) {
   std::vector<Pair> pairs = FindPairs(request);
   NoteNextPasses(pairs, request.options.pass);
   const bool is_single = request.paths.size() == 2;
+  // In a chain of dumps one pass changes the layout, and the map would refute all the others.
+  if (!is_single && !request.options.remaps.empty())
+    throw InputError("--remap is for one pair; in a list, give that pair a remap key");
   Options options = request.options;
   options.allows_unused = !is_single;
   ExitStatus status = kPassed;

@@ -37,6 +37,7 @@ std::string SpellOptions(const Options& options) {
   if (!options.pass.empty()) add("--pass", options.pass);
   for (const auto& [name, value] : options.sizes) add("--size", fmt::format("{}={}", name, value));
   for (const std::string& assumption : options.assumptions) add("--assume", assumption);
+  for (const auto& [name, map] : options.remaps) add("--remap", fmt::format("{}={}", name, map));
   if (!options.inputs_file.empty()) add("--inputs", options.inputs_file);
   if (options.floats == FloatMode::kExact) add("--floats", "exact");
   if (options.aliasing) text += " --aliasing";

@@ -35,6 +35,7 @@ constexpr const char* kCheckExamples =
 /// Options whose text needs more work than CLI11 does.
 struct Spelled {
   std::vector<std::string> sizes;
+  std::vector<std::string> remaps;
   std::string floats = "real";
   std::optional<std::string> smt_folder;
 };
@@ -87,6 +88,14 @@ void Resolve(const Spelled& spelled, Options& options) {
         throw InputError(fmt::format("--size: expected NAME=INTEGER, found '{}'", size));
     }
   }
+  for (const std::string& remap : spelled.remaps) {
+    const size_t equals = remap.find('=');
+    const std::string name = CLI::detail::trim_copy(remap.substr(0, equals));
+    if (equals == std::string::npos || name.empty() || name.find(':') != std::string::npos)
+      throw InputError(fmt::format("--remap: expected BUFFER=LAMBDA, found '{}'", remap));
+    if (!options.remaps.emplace(name, remap.substr(equals + 1)).second)
+      throw InputError(fmt::format("--remap: {} is given twice", name));
+  }
   if (spelled.smt_folder) smt::LogQueriesTo(*spelled.smt_folder);
   if (!options.inputs_file.empty()) options.inputs = interpreter::ReadNpz(options.inputs_file);
 }
@@ -105,6 +114,9 @@ int Main(int argc, char** argv) {
   check.add_option("paths", request.paths, "BEFORE AFTER, or a folder of numbered dumps")->type_name("");
   check.add_option("--pairs", request.pairs_file, "Judge the pairs that a file lists")->type_name("FILE.jsonl");
   check.add_option("--pass", request.options.pass, "The pass that made the pair")->type_name("NAME");
+  check.add_option("--remap", spelled.remaps, "A parameter whose layout changes, such as 'B=lambda i, j: (j, i)'")
+      ->type_name("BUFFER=LAMBDA")
+      ->allow_extra_args(false);
   AddJudgingOptions(check, request, spelled);
   check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default: one a core)")
       ->type_name("N")

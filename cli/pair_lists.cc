@@ -36,6 +36,15 @@ Pair ReadPair(const std::string& path, int line, const std::string& text) {
       throw InputError(path, line, "floats must be real or exact");
     pair.floats = text_of("floats") == "exact" ? FloatMode::kExact : FloatMode::kReal;
   }
+  if (has("remap")) {
+    constexpr const char* kExpected = R"x(remap must be an object such as {"B": "lambda i, j: (j, i)"})x";
+    if (!entry["remap"].IsObject()) throw InputError(path, line, kExpected);
+    for (rapidjson::SizeType i = 0; i < entry["remap"].MemberCount(); ++i) {
+      const auto& remap = entry["remap"].MemberBegin()[i];
+      if (!remap.value.IsString()) throw InputError(path, line, kExpected);
+      pair.remaps[remap.name.GetString()] = remap.value.GetString();
+    }
+  }
   if (!has("sizes")) return pair;
   if (!entry["sizes"].IsObject()) throw InputError(path, line, R"(sizes must be an object such as {"n": 45})");
   for (rapidjson::SizeType i = 0; i < entry["sizes"].MemberCount(); ++i) {
@@ -108,6 +117,7 @@ Options OptionsOf(const Pair& pair, Options options) {
   options.next_pass = pair.next_pass;
   options.floats = pair.floats.value_or(options.floats);
   for (const auto& [name, value] : pair.sizes) options.sizes[name] = value;
+  for (const auto& [name, map] : pair.remaps) options.remaps[name] = map;
   return options;
 }
 

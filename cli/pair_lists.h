@@ -16,6 +16,7 @@ struct Pair {
   std::string pass = {};
   std::optional<FloatMode> floats = {};
   std::map<std::string, int64_t> sizes = {};
+  std::map<std::string, std::string> remaps = {};
   /// That of the next pair, if that starts where this one ends.
   std::string next_pass = {};
 };

@@ -2,7 +2,7 @@
 //
 //   # expect: refuted race       the verdict, and then its kind or its method
 //   # says: TEXT                 part of the report
-//   # floats: exact              an option; likewise pass, size, assume, aliasing and strict-overflow
+//   # floats: exact              an option; likewise pass, size, assume, remap, aliasing and strict-overflow
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -40,6 +40,7 @@ struct Case {
     if (key == "floats") options.floats = FloatMode::kExact;
     if (key == "pass") options.pass = value;
     if (key == "size") options.sizes[value.substr(0, value.find('='))] = std::stoll(value.substr(value.find('=') + 1));
+    if (key == "remap") options.remaps[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
     if (key == "assume") options.assumptions.push_back(value);
     options.aliasing |= key == "aliasing";
     options.strict_overflow |= key == "strict-overflow";

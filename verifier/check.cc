@@ -7,7 +7,7 @@
 #include <array>
 
 #include "ir/error.h"
-#include "verifier/judge.h"
+#include "verifier/adapt/adapt.h"
 
 namespace tircheck {
 namespace {
@@ -23,7 +23,7 @@ std::optional<Verdict> JudgeFunction(const ir::Module& before, const ir::Functio
   if (!counterpart) return Verdict{.reason = fmt::format("{} has no function {}", after.source, function.name)};
   try {
     const Subject first(before, function);
-    return verifier::Judge(first, Subject(after, *counterpart), options);
+    return verifier::AdaptAndJudge(first, Subject(after, *counterpart), options);
   } catch (const Unsupported& construct) {
     return Verdict{.reason = std::string("cannot model ") + construct.what()};
   } catch (const std::bad_alloc&) {
@@ -39,6 +39,7 @@ std::string_view NameOf(Verdict::Status status) {
 }
 
 Verdict check(const ir::Module& before, const ir::Module& after, const Options& options) {
+  verifier::RequireRemappedBuffers(before, options);
   const std::vector<const ir::Function*> entries = verifier::EntriesOf(before);
   Options each = options;
   each.allows_unused |= entries.size() > 1;

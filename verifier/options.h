@@ -21,6 +21,8 @@ struct Options {
   std::vector<interpreter::Array> inputs = {};
   /// The file that `inputs` came from, for messages.
   std::string inputs_file = {};
+  /// For each buffer parameter whose layout changes, by name: its index map, as 'lambda i, j: (j, i)'.
+  std::map<std::string, std::string> remaps = {};
   /// Also let the buffers of a function without `tirx.noalias` overlap.
   bool aliasing = false;
   /// Refute an overflow even if it needs a scalar or an integer datum above kModestInteger.

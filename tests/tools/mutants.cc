@@ -2,6 +2,8 @@
 // differ. There must be none. Each mutant depends on the seed and its number alone, so `--only` repeats one.
 #include <fmt/core.h>
 #include <rapidcheck.h>
+#include <rapidjson/ostreamwrapper.h>
+#include <rapidjson/writer.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -16,7 +18,6 @@
 #include "cli/process.h"
 #include "ir/error.h"
 #include "ir/print.h"
-#include "ir/text.h"
 #include "passes/pass.h"
 #include "report/record.h"
 #include "tests/generator.h"
@@ -151,13 +152,30 @@ class Campaign {
     const fs::path folder = request_.folder;
     std::ofstream(folder / fmt::format("{}-before.py", number)) << ir::PrintModule(parent.before);
     std::ofstream(folder / fmt::format("{}-after.py", number)) << ir::PrintModule(mutant);
-    const std::string sizes = Join(parent.options.sizes, ", ", [](const auto& size) {
-      return fmt::format(R"("{}": {})", size.first, size.second);
-    });
-    saved_ << fmt::format(R"({{"before": "{0}-before.py", "after": "{0}-after.py", "pass": "{1}", "floats": "{2}", )"
-                          R"("sizes": {{{3}}}, "parent": "{4}"}})",
-                          number, parent.options.pass, report::NameOf(parent.options.floats), sizes, parent.name)
-           << std::endl;
+    rapidjson::OStreamWrapper stream(saved_);
+    rapidjson::Writer line(stream);
+    const auto field = [&](const std::string& key, const std::string& text) {
+      line.Key(key.c_str());
+      line.String(text.c_str());
+    };
+    line.StartObject();
+    for (const char* side : {"before", "after"}) field(side, fmt::format("{}-{}.py", number, side));
+    field("parent", parent.name);
+    field("pass", parent.options.pass);
+    field("floats", std::string(report::NameOf(parent.options.floats)));
+    line.Key("sizes");
+    line.StartObject();
+    for (const auto& [name, value] : parent.options.sizes) {
+      line.Key(name.c_str());
+      line.Int64(value);
+    }
+    line.EndObject();
+    line.Key("remap");
+    line.StartObject();
+    for (const auto& [name, map] : parent.options.remaps) field(name, map);
+    line.EndObject();
+    line.EndObject();
+    saved_ << std::endl;
   }
 
   void Summarize() {
