@@ -121,7 +121,7 @@ class Mutator final : public ir::Rewriter {
     Expr expr = Rewriter::RewriteExpr(original);
     if (const auto* ref = expr->As<ir::BufferRefNode>(); ref && ref->buffer == old_buffer_)
       return expr->kind == ExprKind::kBuffer ? ir::BufferArgument(new_buffer_) : ir::BufferData(new_buffer_);
-    const Expr changed = Change(expr);
+    Expr changed = Change(expr);
     if (!changed) return expr;
     if (ir::ToString(expr) != ir::ToString(changed))
       change_ = fmt::format("{} became {}", ir::ToString(expr), ir::ToString(changed));

@@ -26,7 +26,7 @@ Opinions CheckTwice(const ir::Module& before, const ir::Module& after, const Opt
 }
 
 std::string Describe(const Opinions& opinions) {
-  const std::string first = report::Describe(report::Record{.verdict = opinions.verdict});
+  std::string first = report::Describe(report::Record{.verdict = opinions.verdict});
   if (!opinions.dissent) return first;
   return fmt::format("{}but by runs alone, with seed {} and {} floats:\n{}", first, opinions.dissent_options.seed,
                      report::NameOf(opinions.dissent_options.floats),

@@ -145,6 +145,7 @@ class Campaign {
       ++counts_["show no difference, and " + status];
     }
     if (verdict.status == Status::kProved) ++counts_["proved by " + verdict.method];
+    if (opinions.is_wrong_proof()) ++counts_[fmt::format("differ, but proved for {}", report::ScopeOf(verdict))];
   }
 
   void Save(int number, const Parent& parent, const ir::Module& mutant) {

@@ -63,7 +63,7 @@ class Filler final : public ir::Rewriter {
     const Expr condition = Assumed(stmt);
     if (!condition) return Rewriter::RewriteStmt(stmt);
     if (!ir::Contains(condition, [&](const Expr& expr) { return IsCell(expr); })) return ir::MakeSeq({});
-    if (const Stmt store = Establish(condition, stmt->line)) return store;
+    if (Stmt store = Establish(condition, stmt->line)) return store;
     padding_.has_other_assumption = true;
     return ir::MakeSeq({});
   }
