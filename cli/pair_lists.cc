@@ -36,6 +36,15 @@ Pair ReadPair(const std::string& path, int line, const std::string& text) {
       throw InputError(path, line, "floats must be real or exact");
     pair.floats = text_of("floats") == "exact" ? FloatMode::kExact : FloatMode::kReal;
   }
+  if (has("remap")) {
+    constexpr const char* kExpected = R"x(remap must be an object such as {"B": "lambda i, j: (j, i)"})x";
+    if (!entry["remap"].IsObject()) throw InputError(path, line, kExpected);
+    for (rapidjson::SizeType i = 0; i < entry["remap"].MemberCount(); ++i) {
+      const auto& remap = entry["remap"].MemberBegin()[i];
+      if (!remap.value.IsString()) throw InputError(path, line, kExpected);
+      pair.remaps[remap.name.GetString()] = remap.value.GetString();
+    }
+  }
   if (!has("sizes")) return pair;
   if (!entry["sizes"].IsObject()) throw InputError(path, line, R"(sizes must be an object such as {"n": 45})");
   for (rapidjson::SizeType i = 0; i < entry["sizes"].MemberCount(); ++i) {
@@ -94,6 +103,22 @@ std::vector<Pair> PairsInFolder(const std::string& folder) {
     throw InputError(folder +
                      ": expected at least two numbered dumps, such as 00-input.json and 01-FlattenBuffer.json");
   return pairs;
+}
+
+void NoteNextPasses(std::vector<Pair>& pairs, const std::string& default_pass) {
+  for (size_t i = 1; i < pairs.size(); ++i) {
+    if (pairs[i].before == pairs[i - 1].after)
+      pairs[i - 1].next_pass = pairs[i].pass.empty() ? default_pass : pairs[i].pass;
+  }
+}
+
+Options OptionsOf(const Pair& pair, Options options) {
+  if (!pair.pass.empty()) options.pass = pair.pass;
+  options.next_pass = pair.next_pass;
+  options.floats = pair.floats.value_or(options.floats);
+  for (const auto& [name, value] : pair.sizes) options.sizes[name] = value;
+  for (const auto& [name, map] : pair.remaps) options.remaps[name] = map;
+  return options;
 }
 
 }  // namespace tircheck::cli

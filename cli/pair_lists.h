@@ -16,6 +16,7 @@ struct Pair {
   std::string pass = {};
   std::optional<FloatMode> floats = {};
   std::map<std::string, int64_t> sizes = {};
+  std::map<std::string, std::string> remaps = {};
   /// That of the next pair, if that starts where this one ends.
   std::string next_pass = {};
 };
@@ -26,5 +27,11 @@ std::vector<Pair> ReadPairList(const std::string& path);
 /// Each numbered dump, such as `07-FlattenBuffer.json`, against the next. Of two with one number, JSON is preferred.
 /// A dump named `input` starts a new chain. Throws InputError.
 std::vector<Pair> PairsInFolder(const std::string& folder);
+
+/// Sets each pair's `next_pass`. `default_pass` made the pairs that name none.
+void NoteNextPasses(std::vector<Pair>& pairs, const std::string& default_pass);
+
+/// The command line's options, with what the pair says differently.
+Options OptionsOf(const Pair& pair, Options options);
 
 }  // namespace tircheck::cli
