@@ -117,9 +117,9 @@ void Allocation::Reserve(int64_t capacity) {
 }
 
 void Allocation::Fill(int64_t cell, int64_t count, int64_t position) {
-  const int64_t given = storage_ ? std::min(count, total_cells_ - cell) : 0;
+  const int64_t given = storage_ && blank_ != kUndef ? std::min(count, total_cells_ - cell) : 0;
   if (given > 0) storage_->fill(cell - origin_, given, &words_[0][position]);
-  std::fill_n(&words_[0][position] + given, count - given, kUninitialized);
+  std::fill_n(&words_[0][position] + given, count - given, blank_);
   for (int k = 1; k < planes_; ++k) std::fill_n(&words_[k][position], count, 0);
 }
 
@@ -257,6 +257,19 @@ void Allocation::Set(int64_t cell, const Cell& value) {
   was_written = true;
   may_hold_poison_ |= IsPoison(value[0]);
   if (IsPoison(value[0])) clean_ = {};
+}
+
+void Allocation::KeepOnly(const std::vector<int64_t>& cells) {
+  blank_ = kUndef;
+  was_written = may_hold_poison_ = true;
+  clean_ = {};
+  auto kept = cells.begin();
+  for (const int64_t page : Pages()) {
+    const int64_t position = Touch(page);
+    for (int64_t i = 0, cell = page << kPageShift; i < kPageCells && cell < total_cells_; ++i, ++cell) {
+      kept != cells.end() && *kept == cell ? void(++kept) : void(words_[0][position + i] = kUndef);
+    }
+  }
 }
 
 std::vector<int64_t> Allocation::Pages() const {

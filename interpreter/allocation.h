@@ -9,6 +9,7 @@
 #include "interpreter/data.h"
 #include "interpreter/index.h"
 #include "interpreter/inputs.h"
+#include "interpreter/touches.h"
 #include "ir/threads.h"
 
 namespace tircheck::interpreter {
@@ -43,6 +44,8 @@ class Allocation {
   ir::Space space = ir::Space::kGlobal;
   /// Set while threads could race on it.
   std::shared_ptr<Shadow> shadow;
+  /// Set while a window of a loop that stores to it is open.
+  std::unique_ptr<Touches> touches;
 
   ir::Type type() const { return type_; }
   int planes() const { return planes_; }
@@ -79,6 +82,9 @@ class Allocation {
   }
   void Set(int64_t cell, const Cell& value);
 
+  /// Makes every other cell `undef`. `cells` rise.
+  void KeepOnly(const std::vector<int64_t>& cells);
+
   /// The numbers of the pages that have been touched, in order.
   std::vector<int64_t> Pages() const;
   /// The concrete values of a page.
@@ -106,6 +112,8 @@ class Allocation {
   int64_t total_cells_ = 0;
   Index copy_start_;
   bool is_full_ = false;
+  /// What a cell holds that nothing has given a value.
+  Word blank_ = kUninitialized;
   bool may_hold_poison_ = true;
   int64_t filled_pages_ = 0;
   int64_t capacity_ = 0;

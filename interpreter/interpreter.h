@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "interpreter/allocation.h"
 #include "interpreter/domain.h"
@@ -25,6 +26,14 @@ enum class Reading : uint8_t {
   kThreads,
 };
 
+/// Some iterations of a loop, by their numbers.
+struct Window {
+  int64_t first;
+  int64_t count;
+};
+/// The iterations of each of these loops are independent. One that stands inside another is all that the other does.
+using Windows = std::unordered_map<const ir::For*, Window>;
+
 struct RunOptions {
   /// The most loop iterations that run side by side. With 1, everything runs one at a time. Results do not depend on
   /// it.
@@ -41,6 +50,8 @@ struct RunOptions {
   SpaceSet free_spaces = 0;
   /// After such a race, the run goes on in lockstep.
   bool tolerates_races = false;
+  /// Of these loops, only a window runs.
+  const Windows* windows = nullptr;
 };
 
 struct Outcome {
@@ -62,6 +73,8 @@ struct Outcome {
   Trace trace;
   std::optional<Moment> probed;
 
+  /// Iterations were left out, and what they might have stored is `undef`.
+  bool is_partial = false;
   /// Rounding may have decided a branch or where a store went, so that nothing after it can be trusted.
   bool is_doubtful = false;
   /// It turned a pointer into a number. That number depends on the order of allocations.

@@ -64,25 +64,40 @@ void RequireKnownIntrinsics(const Subject& subject) {
 }
 
 /// By fingerprints and by concrete runs.
-Verdict Run(const Subject& before, const Subject& after, const Survey& survey, const InputSpace& space,
-            const std::vector<Trial>& suspects, const Options& options) {
-  const std::array surveys{survey, SurveyOf(after)};
-  PairRunner runner(before, after, space, options, surveys[0].needs_bounds || surveys[1].needs_bounds);
+Verdict Run(const Subject& before, const Subject& after, const InputSpace& space, Search search, const Options& options) {
+  PairRunner runner(before, after, space, options, search.surveys[0].needs_bounds || search.surveys[1].needs_bounds);
+  const auto test = [&] {
+    Verdict verdict = TestPair(runner, search, options);
+    verdict.floats = options.floats;
+    return verdict;
+  };
+  if (search.samples = runner.WantsSample(); search.samples) {
+    Verdict verdict = test();
+    if (verdict.status == Status::kTested) verdict.reason += "; there is no proof, since it is too large to run whole";
+    if (verdict.method == "sampled") return verdict;
+    search.samples = false;
+  }
+  if (!options.tries_proofs) return test();
   Fingerprints fingerprints(runner, options);
   // A proof for some sizes must wait until others have been searched for a witness.
-  const auto only_symbols = options.tries_proofs ? space.OnlySymbols() : std::nullopt;
-  std::optional<Verdict> proof = only_symbols ? fingerprints.ProveExact(*only_symbols) : std::nullopt;
+  std::optional<std::vector<Word>> symbols = space.OnlySymbols();
+  const bool has_others = !symbols;
+  std::optional<Verdict> proof = symbols ? fingerprints.ProveExact(*symbols) : std::nullopt;
   if (proof) return *proof;
-  auto [verdict, symbols] = TestPair(runner, surveys, suspects, options);
-  verdict.floats = options.floats;
-  if (verdict.status != Status::kTested || !options.tries_proofs) return verdict;
-  if (symbols && !only_symbols) proof = fingerprints.ProveExact(*symbols);
-  if (symbols && !proof) proof = fingerprints.ProveReal(*symbols);
+  if (has_others) {
+    search.agree_at = [&](const std::vector<Word>& first) {
+      proof = fingerprints.ProveExact(symbols.emplace(first));
+      return proof.has_value();
+    };
+  }
+  Verdict verdict = test();
+  if (verdict.status != Status::kTested || !symbols) return verdict;
+  if (!proof) proof = fingerprints.ProveReal(*symbols);
   if (!proof) {
     verdict.reason += "; there is no proof, since " + fingerprints.obstacle();
     return verdict;
   }
-  if (only_symbols) return *proof;
+  if (!has_others) return *proof;
   proof->reason += "; at other sizes and scalars there is " + verdict.reason;
   if (std::ranges::count(proof->assumptions, ModestIntegers()) == 0)
     proof->assumptions.insert(proof->assumptions.end(), verdict.assumptions.begin(), verdict.assumptions.end());
@@ -119,12 +134,13 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
   if (alignment.is_proved) {
     verdict.method = "aligned";
     verdict.reason = "the two make the same accesses and compute the same values, statement by statement";
+    if (alignment.assumes_modest_integers) verdict.assumptions.push_back(ModestIntegers());
     for (const Symbol& symbol : space.symbols()) {
       if (symbol.fixed) verdict.fixed.push_back(symbol.Show(*symbol.fixed));
     }
   } else {
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
-    verdict = Run(before, after, survey, space, alignment.suspects, options);
+    verdict = Run(before, after, space, {{survey, SurveyOf(after)}, std::move(alignment.suspects)}, options);
   }
   if (verdict.passes()) verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   if (verdict.passes() && may_alias && !options.aliasing)

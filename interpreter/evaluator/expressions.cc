@@ -104,6 +104,7 @@ IndexNode* Compiler::AsIndex(Operand operand, int vector_lanes, const char* use)
     if (values->may_be_poison) {
       const Index lanes = Both(machine.MaskFor(vector_lanes),
                                LanesWhere(machine, *values, [](const Cell& cell) { return IsPoison(cell[0]); }));
+      if (!lanes.Is(0) && machine.outcome.is_partial) throw LimitReached("it cannot be sampled");
       if (!lanes.Is(0))
         machine.Raise(FaultKind::kUninitialized, fmt::format("uses an uninitialised value in {}", use),
                       Lane::FirstOf(lanes));

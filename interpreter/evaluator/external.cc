@@ -16,9 +16,9 @@ constexpr size_t kMaxCalls = 1 << 20;
 constexpr int64_t kUnboundedReach = 4096;
 
 /// The cells that a pointer reaches.
-class Window {
+class Reachable {
  public:
-  Window(Machine& machine, Allocation& allocation, int64_t offset, ir::Type type, int64_t bytes)
+  Reachable(Machine& machine, Allocation& allocation, int64_t offset, ir::Type type, int64_t bytes)
       : machine_(machine),
         allocation_(allocation),
         offset_(offset),
@@ -61,7 +61,7 @@ std::string Numbers(const std::vector<int64_t>& numbers) {
 }
 
 /// Fills in `traced` for a pointer. `model` is the same argument in the trace to refine, or null.
-std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& argument, const TracedArgument* model,
+std::optional<Reachable> TracePointer(Machine& machine, const ExternalArgument& argument, const TracedArgument* model,
                                    TracedArgument& traced) {
   Word pointer = argument.actual.value[0];
   std::optional<Reach> declared = argument.declared;
@@ -94,7 +94,7 @@ std::optional<Window> TracePointer(Machine& machine, const ExternalArgument& arg
                      : Reach{.type = allocation->type(), .bytes = rest, .is_declared = false};
   if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
   reach.private_bytes = allocation->kind == Allocation::Kind::kParameter ? -1 : rest;
-  const Window window(machine, *allocation, offset, reach.type, reach.bytes);
+  const Reachable window(machine, *allocation, offset, reach.type, reach.bytes);
   if (!follows) reach.counted.assign(reach.is_read ? window.count() : 0, false);
   reach.digest = 0;
   for (int64_t i = 0; i < std::ssize(reach.counted); ++i) {
@@ -125,7 +125,7 @@ Cell CallExternal(Machine& machine, const std::string& name, const std::vector<E
   const Trace* models = machine.options.model;
   const ExternalCall* model = models && trace.size() < models->size() ? &(*models)[trace.size()] : nullptr;
   ExternalCall call{name, {}, machine.Capture()};
-  std::vector<std::optional<Window>> written;
+  std::vector<std::optional<Reachable>> written;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Actual actual = Widen(machine, arguments[i].actual);
     if (IsPoison(actual.value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value to " + name);

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "interpreter/evaluator/compiler.h"
+#include "interpreter/evaluator/windows.h"
 #include "ir/error.h"
 #include "ir/rewriter.h"
 #include "ir/visitor.h"
@@ -17,6 +18,8 @@ namespace {
 
 using enum ir::ExprKind;
 using ir::Space;
+
+constexpr int64_t kMostSampled = int64_t{1} << 22;
 
 bool IsBound(const ir::For* loop) { return loop && loop->kind == ir::ForKind::kThreadBinding; }
 
@@ -63,11 +66,16 @@ class KernelNode final : public StmtNode {
     const int64_t blocks = Begin(machine);
     const std::vector<Word> watched = blocks > 0 ? Watch(machine, blocks) : std::vector<Word>{};
     const int64_t start = machine.outcome.steps;
-    for (int64_t block = 0; block < blocks; ++block) {
-      RunBlock(machine, block);
-      machine.JudgePace(start, block + 1, blocks, "blockIdx");
+    const std::vector<int64_t> sample = blocks > 0 ? Sample(machine) : std::vector<int64_t>{};
+    std::optional<OpenWindow> window;
+    if (!sample.empty()) window.emplace(machine, kernel.plan, reading_ == Reading::kThreads);
+    const int64_t count = window ? std::ssize(sample) : blocks;
+    for (int64_t i = 0; i < count; ++i) {
+      RunBlock(machine, window ? sample[i] : i);
+      machine.JudgePace(start, i + 1, count, "blockIdx");
       machine.CheckLimits();
     }
+    if (window) window->Close();
     int64_t bytes = 0;
     for (const auto& [site, shadow] : machine.launch.shadows) bytes += shadow->bytes();
     for (const Word pointer : watched) {
@@ -123,6 +131,26 @@ class KernelNode final : public StmtNode {
     machine.copies.Drain(machine.races);
     machine.races.BeginLaunch(launch.threads, warp_size_);
     return product(ir::kFirstBlockAxis);
+  }
+
+  /// The blocks that run, or none if all do.
+  std::vector<int64_t> Sample(const Machine& machine) const {
+    if (std::ranges::none_of(kernel.block_loops, [&](const auto& entry) { return WindowOf(machine, entry.second); }))
+      return {};
+    std::vector<int64_t> blocks{0};
+    for (ir::Axis axis = ir::kAxes; axis-- > ir::kFirstBlockAxis;) {
+      const int64_t extent = machine.launch.extents[axis];
+      Window window{0, extent};
+      for (const auto& [own, loop] : kernel.block_loops) {
+        const Window* chosen = own == axis ? WindowOf(machine, loop) : nullptr;
+        if (chosen && chosen->first + chosen->count <= extent) window = *chosen;
+      }
+      if (window.count > kMostSampled / std::ssize(blocks)) throw LimitReached("it cannot be sampled");
+      for (const int64_t outer : std::exchange(blocks, {})) {
+        for (int64_t i = 0; i < window.count; ++i) blocks.push_back(outer * extent + window.first + i);
+      }
+    }
+    return blocks;
   }
 
   /// Gives a shadow to the memory from outside that the kernel may store to, and returns pointers to it.
@@ -250,6 +278,7 @@ StmtNode* Compiler::CompileKernel(const ir::StmtNode& stmt, const ir::Stmt& whol
       throw Unsupported("a loop over " + loop->thread_tag + " whose range the host cannot know");
     const ir::Axis axis = *ir::AxisOf(loop->thread_tag);
     kernel.extents[axis].push_back(CompileIndex(extent, "the extent of a launch"));
+    if (axis >= ir::kFirstBlockAxis) kernel.block_loops.emplace_back(axis, loop);
     if (axis == 0 && ir::AsInt(extent) != 1) kernel.fragment_lanes = 32;
   });
   kernel.depth = plans_.size();

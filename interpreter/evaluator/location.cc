@@ -142,6 +142,7 @@ void Location::CheckRaces(Machine& machine, Watch& watch, const Data* stored) {
 }
 
 void Location::Log(Machine& machine, const Data* stored) {
+  if (allocation_->touches) allocation_->touches->Record(positions_, stored != nullptr);
   if (allocation_->watchers == 0 && machine.blind_watches == 0) return;
   if (!machine.speculations.empty()) {
     if (is_punned_ && allocation_->watchers > 0) machine.GiveUpLanes("");
@@ -231,6 +232,7 @@ void Location::Store(Machine& machine, Data& values) {
 }
 
 void Location::Update(Machine& machine, const std::function<void(int, Data&)>& update, Data& old_values) {
+  if (machine.is_in_window) throw LimitReached("it cannot be sampled");
   Locate(machine, true);
   machine.CommitToDoubt();
   const Machine::Temporary value(machine);

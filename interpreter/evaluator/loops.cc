@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "interpreter/evaluator/compiler.h"
+#include "interpreter/evaluator/windows.h"
 #include "ir/error.h"
 
 namespace tircheck::interpreter {
@@ -55,6 +56,17 @@ class ForNode final : public StmtNode {
   Flow Execute(Machine& machine) override {
     const int64_t count = Begin(machine);
     if (count <= 0) return Flow::kNext;
+    const Window* window = WindowOf(machine, &loop_);
+    skipped_ = window && window->first + window->count <= count ? window->first : 0;
+    if (!window || window->first + window->count > count) return Run(machine, count);
+    if (plan.may_end_early) throw LimitReached("it cannot be sampled");
+    OpenWindow open(machine, plan, is_concurrent_);
+    const Flow flow = Run(machine, window->count);
+    open.Close();
+    return flow;
+  }
+
+  Flow Run(Machine& machine, int64_t count) {
     const Machine::Masked keep(machine, machine.mask);
     Exits exits(machine);
     machine.loops.push_back({&loop_, &var.value});
@@ -113,7 +125,7 @@ class ForNode final : public StmtNode {
 
   /// Runs `lanes` iterations from number `first` on. Returns whether the loop goes on.
   bool Iterate(Machine& machine, Exits& exits, int64_t first, int lanes, int64_t count) {
-    Index number{first};
+    Index number{first + skipped_};
     if (lanes > 1) number.pattern = Iota(machine.width, lanes).pattern;
     const int width = std::exchange(machine.width, machine.width * lanes);
     Flow flow = Flow::kNext;
@@ -196,6 +208,7 @@ class ForNode final : public StmtNode {
   const ir::For& loop_;
   bool is_concurrent_;
   Index trips_;
+  int64_t skipped_ = 0;
   int64_t start_steps_ = 0;
 };
 

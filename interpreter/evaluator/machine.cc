@@ -44,7 +44,7 @@ void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limit
   stmt = nullptr;
   loops.clear();
   reads.clear();
-  is_lazy = false;
+  is_lazy = is_in_window = trusts_independence = false;
   call_depth = 0;
   next_check_ = 0;
 }
@@ -73,7 +73,8 @@ Moment Machine::Capture(Lane lane) const {
 }
 
 Fault Machine::FaultAt(FaultKind kind, std::string message, Lane lane) const {
-  return {kind, std::move(message), Capture(lane), false, outcome.is_doubtful || lane.Of(doubt) != 0};
+  const bool was_skipped = trusts_independence && kind == FaultKind::kUninitialized;
+  return {kind, std::move(message), Capture(lane), false, outcome.is_doubtful || lane.Of(doubt) != 0 || was_skipped};
 }
 
 void Machine::Raise(FaultKind kind, std::string message, Lane lane) const {

@@ -129,6 +129,10 @@ class Machine {
   int64_t speculated_chunk = 0;
   std::unordered_set<int64_t> peeled_chunks;
 
+  /// Only some iterations of an open loop run, and nothing checks that those of one such loop are independent.
+  bool is_in_window = false;
+  bool trusts_independence = false;
+
   // Threads.
 
   Launch launch;

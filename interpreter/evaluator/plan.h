@@ -78,6 +78,7 @@ struct Kernel : Node {
   /// The coordinates of each lane, and the extents that its loops give each axis.
   std::array<IndexNode, ir::kAxes> axes;
   std::array<std::vector<IndexNode*>, ir::kAxes> extents;
+  std::vector<std::pair<ir::Axis, const ir::For*>> block_loops;
   /// How many lanes share a matrix fragment: a warp, or one if the kernel leaves out the threads of a warp.
   int fragment_lanes = 1;
   /// What it uses of the buffers that are allocated outside it, with a scope that is not global.

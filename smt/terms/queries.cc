@@ -185,6 +185,11 @@ class Terms::Encoder {
     const z3::sort sort = width_ > 0 ? z3_.bv_sort(width_) : z3_.int_sort();
     const z3::expr value = built ? *built : z3_.constant(fmt::format("x{}", number).c_str(), sort);
     values_.emplace(number, value);
+    if (atom.kind == Kind::kRemainder) {
+      const z3::expr divisor = Value(atom.operands[1]);
+      solver.add(z3::implies(divisor > Number(0), value >= Number(0) && value < divisor));
+      solver.add(z3::implies(divisor < Number(0), value <= Number(0) && value > divisor));
+    }
     if (range.low > -Interval::kUnlimited) solver.add(value >= Number(range.low));
     if (range.high < Interval::kUnlimited) solver.add(value <= Number(range.high));
   }

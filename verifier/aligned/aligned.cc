@@ -31,7 +31,9 @@ class Proof {
         before_(common_, before.module, threading.before.reading, false),
         after_(common_, after.module, threading.after.reading, true) {}
 
-  void Run() {
+  /// Returns whether it assumes modest integers.
+  bool Run() {
+    common_.ledger.may_assume_modest = !options_.strict_overflow;
     common_.storage.may_alias = options_.aliasing && !subjects_[0]->entry.is_noalias();
     for (const Symbol& symbol : space_.symbols()) DefineSymbol(symbol);
     for (const ir::Expr& assumption : space_.assumptions()) Assume(before_.Condition(assumption));
@@ -54,6 +56,7 @@ class Proof {
       side->Start(entry, arguments);
     }
     MatchSides(common_, before_, after_, ContractOf(options_.pass, options_.next_pass).may_drop_assertions);
+    return common_.ledger.assumes_modest;
   }
 
   std::vector<Trial> Suspects() const {
@@ -95,6 +98,7 @@ class Proof {
     Polynomial value = symbol.fixed ? before_.Literal(type, *symbol.fixed).number
                                     : terms_.NewSymbol(range, symbol.role == Symbol::Role::kScalar ? smt::Terms::Role::kUniform : smt::Terms::Role::kSize);
     if (type.is_bool()) value = terms_.NonZero(value);
+    if (symbol.role == Symbol::Role::kScalar && !symbol.fixed && type.is_integer()) common_.ledger.given_integers.push_back(value);
     before_.Define(symbol.var, {value});
     if (std::ranges::count(subjects_[0]->free_vars, symbol.var) > 0) common_.free_vars.try_emplace(symbol.var->name, type, Value{value});
     symbols_.push_back(std::move(value));
@@ -122,9 +126,17 @@ class Proof {
     }
     span = span + tensor.elem_offset;
     if (!common_.storage.may_alias) memory.bytes = span * (int64_t{buffer.dtype.lanes} * buffer.dtype.element_bytes());
-    if (std::ranges::all_of(tensor.shape, [](const Polynomial& extent) { return extent.AsConstant().has_value(); })) return tensor;
-    Assume(terms_.Any(terms_.Not(memory.has_cells), terms_.AtLeastZero(Polynomial(kMaxElements) - span)));
-    for (size_t i = 0; tensor.strides.empty() && memory.has_cells == 1 && i < tensor.shape.size(); ++i)
+    const auto is_fixed = [](const Polynomial& part) { return part.AsConstant().has_value(); };
+    const bool has_fixed_shape = std::ranges::all_of(tensor.shape, is_fixed);
+    if (has_fixed_shape && std::ranges::all_of(tensor.strides, is_fixed) && is_fixed(tensor.elem_offset)) return tensor;
+    Polynomial spare = has_fixed_shape ? 1 : 0;
+    for (const Polynomial& extent : tensor.shape) spare = spare * extent;
+    Assume(terms_.Any(terms_.Not(memory.has_cells), terms_.AtLeastZero(spare + kMaxElements - span)));
+    Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - tensor.elem_offset));
+    for (const Polynomial& stride : tensor.strides) {
+      if (!is_fixed(stride)) Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - stride));
+    }
+    for (size_t i = 0; tensor.strides.empty() && !has_fixed_shape && memory.has_cells == 1 && i < tensor.shape.size(); ++i)
       Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - tensor.shape[i]));
     return tensor;
   }
@@ -143,15 +155,14 @@ class Proof {
 
 Alignment ProveAligned(const Subject& before, const Subject& after, const InputSpace& space,
                        const PairThreading& threading, const Options& options) {
-  if (after.entry.is_noalias() && !before.entry.is_noalias() && options.aliasing) return {false, "after forbids overlap"};
+  if (after.entry.is_noalias() && !before.entry.is_noalias() && options.aliasing) return {.obstacle = "after forbids overlap"};
   Proof proof(before, after, space, threading, options);
   try {
-    proof.Run();
-    return {true};
+    return {.is_proved = true, .assumes_modest_integers = proof.Run()};
   } catch (const aligned::NoProof& failure) {
-    return {false, failure.obstacle, proof.Suspects()};
+    return {.obstacle = failure.obstacle, .suspects = proof.Suspects()};
   } catch (const Unsupported& construct) {
-    return {false, std::string("it has ") + construct.what()};
+    return {.obstacle = std::string("it has ") + construct.what()};
   }
 }
 

@@ -9,6 +9,8 @@ namespace tircheck::verifier {
 
 struct Alignment {
   bool is_proved = false;
+  /// Only large scalars or integer data can make `after` overflow.
+  bool assumes_modest_integers = false;
   /// Otherwise why not, and unusual inputs on which the two may differ. Only a run can tell.
   std::string obstacle = {};
   std::vector<Trial> suspects = {};

@@ -26,16 +26,6 @@ Polynomial Compare(smt::Terms& terms, ir::ExprKind kind, const Polynomial& a, co
   return terms.AtLeastZero((kind >= kGT ? a - b : b - a) - (kind == kLT || kind == kGT ? 1 : 0));
 }
 
-smt::Terms::Division Truncate(smt::Terms& terms, const Polynomial& a, const Polynomial& b) {
-  smt::Terms::Division down = terms.Divide(a, b);
-  const Polynomial a_is_up = terms.AtLeastZero(a);
-  const Polynomial b_is_up = terms.AtLeastZero(b);
-  if (terms.Implies(terms.All(a_is_up, b_is_up))) return down;
-  const Polynomial differ = terms.Any(terms.All(a_is_up, terms.Not(b_is_up)), terms.All(terms.Not(a_is_up), b_is_up));
-  const Polynomial rounds_up = terms.All(differ, terms.NonZero(down.remainder));
-  return {down.quotient + rounds_up, down.remainder - rounds_up * b};
-}
-
 }  // namespace
 
 void Side::Note(Requirement::Kind kind, Polynomial what, const Taint& taint) {
@@ -101,6 +91,29 @@ Value Side::Uninterpreted(const Operation& op, std::vector<Value> in) {
   return result;
 }
 
+smt::Terms::Division Side::Truncate(const Polynomial& a, const Polynomial& b) {
+  smt::Terms::Division down = terms_.Divide(a, b);
+  const Polynomial a_is_up = terms_.AtLeastZero(a);
+  const Polynomial b_is_up = terms_.AtLeastZero(b);
+  if (terms_.Implies(terms_.All(a_is_up, b_is_up))) return down;
+  const Polynomial differ = terms_.Any(terms_.All(a_is_up, terms_.Not(b_is_up)), terms_.All(terms_.Not(a_is_up), b_is_up));
+  const Polynomial rounds_up = terms_.All(differ, terms_.NonZero(down.remainder));
+  truncated_ = {down, b};
+  return {down.quotient + rounds_up, down.remainder - rounds_up * b};
+}
+
+/// LowerIntrin writes a division that rounds down as one that truncates, and a correction. Proving that once, here,
+/// spares proving it in each address.
+Polynomial Side::AsFloor(Polynomial value) {
+  if (!truncated_) return value;
+  const auto& [down, divisor] = *truncated_;
+  for (const Polynomial& candidate : {down.quotient, down.remainder}) {
+    // A division by zero has no value to get right.
+    if (terms_.Proves(terms_.Any(terms_.Equal(divisor, 0), terms_.Equal(value, candidate)))) return candidate;
+  }
+  return value;
+}
+
 Value Side::Arithmetic(ir::ExprKind kind, Type type, const Value& first, const Value& second) {
   if (type.is_float()) return Uninterpreted(Operation::Binary(kind, type), {first, second});
   const Polynomial& a = first.number;
@@ -119,15 +132,15 @@ Value Side::Arithmetic(ir::ExprKind kind, Type type, const Value& first, const V
   }
   const auto fitting = [&](Polynomial exact) {
     if (!type.traps()) return terms_.Wrap(type, exact);
-    Note(kHolds, terms_.Within(exact, Interval::Of(type)), taint);
+    Note(kFits, terms_.Within(exact, Interval::Of(type)), taint);
     return exact;
   };
   Polynomial result;
   if (kind <= kMul) {
-    result = fitting(kind == kAdd ? a + b : kind == kSub ? a - b : a * b);
+    result = fitting(kind == kAdd ? AsFloor(a + b) : kind == kSub ? a - b : a * b);
   } else if (kind <= kFloorMod) {
     Note(kHolds, terms_.NonZero(b), taint);
-    const auto [quotient, remainder] = kind >= kFloorDiv ? terms_.Divide(a, b) : Truncate(terms_, a, b);
+    const auto [quotient, remainder] = kind >= kFloorDiv ? terms_.Divide(a, b) : Truncate(a, b);
     if (type.traps() && terms_.Range(b).Holds({-1, -1}))
       Note(kHolds, terms_.Any(terms_.NonZero(b + 1), terms_.Within(a, {.low = -smt::Wide{type.highest()}})), taint);
     result = kind == kMod || kind == kFloorMod ? remainder : type.traps() ? quotient : terms_.Wrap(type, quotient);
@@ -196,7 +209,7 @@ Value Side::Choose(Type type, const Value& condition, const Value& a, const Valu
                    : b.number == 0 ? terms_.All(condition.number, a.number)
                                    : terms_.Any(terms_.All(condition.number, a.number), terms_.All(opposite.number, b.number));
   } else if (!type.is_float()) {
-    whole.number = terms_.Select(condition.number, a.number, b.number);
+    whole.number = AsFloor(terms_.Select(condition.number, a.number, b.number));
   }
   return whole;
 }
@@ -208,8 +221,10 @@ Value Side::Guarded(const Value& condition, bool is_lazy, const Expr& expr, cons
             Union(outer.taint, condition.taint)};
   const smt::Terms::Scope scope(terms_);
   if (is_lazy) terms_.Assume(condition.number);
+  const auto truncated = truncated_;
   Value value = Evaluate(expr, lane);
   guard_ = outer;
+  truncated_ = truncated;
   return value;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "verifier/options.h"
+
 namespace tircheck::verifier::aligned {
 namespace {
 
@@ -36,7 +38,7 @@ Ledger::Scope::~Scope() {
 
 void Ledger::Give(Requirement requirement) {
   if (requirement.what == 1 || (requirement.what == 0 && requirement.guard.lazy != 1)) return;
-  if (requirement.kind == kHolds && requirement.guard.lazy == 1 && requirement.guard.taint.empty()) {
+  if (requirement.kind <= kFits && requirement.guard.lazy == 1 && requirement.guard.taint.empty()) {
     // Anything refines a program that is never defined, but it is more use to say that it is not.
     if (requirement.what == 0 || terms_.BreaksByIndices(requirement.what)) Fail("before may be undefined");
   }
@@ -80,12 +82,26 @@ bool Ledger::ProvesWith(const Polynomial& condition, const Taint& taint, bool is
   const smt::Terms::Scope scope(terms_);
   std::vector<const Requirement*> premises;
   for (size_t i = given_.size(); i-- > 0 && premises.size() < kMostPremises;) {
-    if (given_[i].kind == kHolds && Applies(given_[i], taint)) premises.push_back(&given_[i]);
+    if (given_[i].kind <= kFits && Applies(given_[i], taint)) premises.push_back(&given_[i]);
   }
   for (const Requirement* premise : premises) {
     if (terms_.Implies(ConditionOf(premise->guard, is_eager))) terms_.Assume(premise->what);
   }
   return terms_.Proves(condition);
+}
+
+bool Ledger::FitsIfModest(const Requirement& owed, bool is_eager) {
+  if (!may_assume_modest || given_integers.empty()) return false;
+  const smt::Terms::Scope scope(terms_);
+  for (const Polynomial& integer : given_integers) {
+    const Polynomial is_modest = terms_.Within(integer, {-kModestInteger, kModestInteger});
+    // A branch that only large integers reach is still to be refuted, or tested.
+    if (is_modest == 0) return false;
+    terms_.Assume(is_modest);
+  }
+  const bool fits = ProvesWith(owed.what, owed.guard.taint, is_eager);
+  assumes_modest |= fits;
+  return fits;
 }
 
 void Ledger::Settle() {
@@ -97,7 +113,9 @@ void Ledger::Settle() {
       const smt::Terms::Scope scope(terms_);
       terms_.Assume(guard);
       const Polynomial claim = owed.kind <= kAligned ? owed.what : 0;
+      if (owed.kind == kFits && assumes_modest && FitsIfModest(owed, is_eager)) continue;
       if (IsGiven(owed, is_eager, true) || ProvesWith(claim, owed.guard.taint, is_eager)) continue;
+      if (owed.kind == kFits && FitsIfModest(owed, is_eager)) continue;
       Fail(owed.kind == kLoads ? "after makes a load that before does not" : "after may be undefined", claim);
     }
   }

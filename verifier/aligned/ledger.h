@@ -17,8 +17,10 @@ struct Guard {
 
 struct Requirement {
   enum class Kind : uint8_t {
-    /// `what` is a condition: no overflow, a divisor that is not zero, an address within bounds.
+    /// `what` is a condition: a divisor that is not zero, an address within bounds.
     kHolds,
+    /// The same for the absence of an overflow.
+    kFits,
     /// The same, but a `before` that breaks it is still defined.
     kAligned,
     /// `what` is the atom of a load. A load that `before` makes too is within bounds, and is no new race.
@@ -67,12 +69,17 @@ class Ledger {
 
   /// Conditions of recent choices, of which a rare outcome may be the witness.
   std::vector<Polynomial> choices;
+  /// The integer scalars and data of the input. An overflow may be let pass if it needs one of them to be large.
+  std::vector<Polynomial> given_integers;
+  bool may_assume_modest = false;
+  bool assumes_modest = false;
   /// Some operation of `after` was let pass because it is poison wherever that of `before` is.
   bool relies_on_poison = false;
 
  private:
   bool Applies(const Requirement& given, const Taint& taint);
   bool IsGiven(const Requirement& owed, bool is_eager, bool tries_hard);
+  bool FitsIfModest(const Requirement& owed, bool is_eager);
   bool ProvesWith(const Polynomial& condition, const Taint& taint, bool is_eager);
 
   smt::Terms& terms_;

@@ -69,6 +69,7 @@ void Side::Pop() {
 
 void Side::Leave() {
   Pop();
+  truncated_.reset();
   --nesting_;
   ++stretch_;
 }
@@ -183,6 +184,7 @@ Head& Side::Peek() {
 }
 
 std::optional<Head> Side::Run(const Stmt& stmt) {
+  truncated_.reset();
   const auto* bind = stmt->As<ir::Bind>();
   const auto* store = stmt->As<ir::Store>();
   const auto* evaluate = stmt->As<ir::Evaluate>();

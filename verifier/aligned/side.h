@@ -191,6 +191,8 @@ class Side {
   void Note(Requirement::Kind kind, Polynomial what, const Taint& taint = {});
   const Binding* Find(const void* node) const;
   Value Lookup(const ir::Expr& var, const Polynomial& lane);
+  smt::Terms::Division Truncate(const Polynomial& a, const Polynomial& b);
+  Polynomial AsFloor(Polynomial value);
   Value Arithmetic(ir::ExprKind kind, ir::Type type, const Value& a, const Value& b);
   Value Cast(ir::Type to, ir::Type from, const Value& value);
   Value Reinterpret(ir::Type to, ir::Type from, const Value& value);
@@ -246,6 +248,9 @@ class Side {
   std::unordered_map<const ir::StmtNode*, std::pair<ir::Stmt, ir::Stmt>> plain_blocks_;
   std::unordered_map<const Memory*, Tensor> tensors_;
   Guard guard_;
+  /// The last truncating division of what may be negative that is sure to have run, as if it rounded down, and its
+  /// divisor.
+  std::optional<std::pair<smt::Terms::Division, Polynomial>> truncated_;
   /// The head whose call has been made.
   const Head* completed_ = nullptr;
   int calls_ = 0;

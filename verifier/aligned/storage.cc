@@ -125,6 +125,7 @@ Polynomial Storage::Load(bool is_after, const Place& place) {
   }
   loaded_.push_back({place, terms_.NewSymbol(smt::Interval::Of(place.type), smt::Terms::Role::kVarying), is_after});
   if (is_input && place.memory->holds_integers) integers.push_back(loaded_.back());
+  if (is_constant) ledger_.given_integers.push_back(loaded_.back().atom);
   return loaded_.back().atom;
 }
 

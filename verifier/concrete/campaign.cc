@@ -24,14 +24,19 @@ constexpr int64_t kHardBudget = 5'000'000'000;
 constexpr int64_t kSearchBudget = 300'000'000;
 constexpr int kSearchAttempts = 4 * TrialSource::kLevels;
 constexpr int kRepairs = 1024;
+constexpr int kSamples = 2;
+/// The first trials have awkward sizes, sizes that fill tiles, and sizes of 1.
+constexpr int kSizeTrials = 3;
 
 class Campaign {
  public:
-  Campaign(PairRunner& runner, const Survey& survey, const Survey& after_survey, const Options& options)
+  Campaign(PairRunner& runner, const Search& search, const Options& options)
       : options_(options),
         runner_(runner),
-        source_(runner.space, survey, after_survey, options, options.aliasing && !runner.before.entry.is_noalias()) {
+        search_(search),
+        source_(runner.space, search.surveys[0], search.surveys[1], options, options.aliasing && !runner.before.entry.is_noalias()) {
     const InputSpace& space = runner.space;
+    const auto& [survey, after_survey] = search.surveys;
     const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
     const bool has_slots = std::ranges::any_of(space.slots(), [](const Slot& slot) { return !slot.fixed; });
     // Sums and products that agree on two inputs nearly always agree on all.
@@ -39,31 +44,39 @@ class Campaign {
                            options.aliasing || options.floats == FloatMode::kExact;
     least_ = !has_symbols && !has_slots ? 1 : is_varied ? 8 : 2;
     most_ = least_ == 1 ? 1 : is_varied ? 400 : 8;
+    if (search.samples) least_ = most_ = kSamples;
     budget_ = is_varied ? kBudget : kBudget / 8;
   }
 
-  Testing Run(const std::vector<Trial>& suspects) {
+  Verdict Run() {
     try {
       FindDefinedInput();
+      if (home_ && !refutation_ && search_.agree_at && search_.agree_at(home_->symbols)) least_ = std::min(least_, kSizeTrials);
       for (int number = 1; home_ && !refutation_ && WantsTrial(number); ++number) RunTrial(number);
-      for (size_t i = 0; !refutation_ && i < suspects.size(); ++i) Try(suspects[i], kWholeRunSteps, kWholeRunSteps);
-      // Costs next to nothing if the work grows with the size, since it is then given up at once.
-      for (size_t i = 0; home_ && !refutation_ && i < home_->symbols.size(); ++i) {
-        if (const std::optional<Trial> huge = source_.Enlarge(*home_, i))
-          Try(*huge, 2 * trial_steps_, 2 * trial_steps_);
+      for (size_t i = 0; !refutation_ && !search_.samples && i < search_.suspects.size(); ++i)
+        Try(search_.suspects[i], OptionalSteps(options_), OptionalSteps(options_));
+      // Each costs next to nothing if the work grows with the size and is large, since it is then given up at once.
+      for (const Trial& larger : home_ && !search_.samples ? source_.Enlarge(*home_) : std::vector<Trial>{}) {
+        if (!refutation_) Try(larger, 4 * trial_steps_ + kBudget, 4 * trial_steps_ + kBudget);
       }
     } catch (const interpreter::LimitReached& limit) {
       // Inputs that agreed earlier do not make it a pass: `after` may never end on this one.
-      return {{.reason = limit.what()}};
+      return {.reason = limit.what()};
     }
-    return {refutation_ ? *refutation_ : Conclude(), home_ ? std::optional(home_->symbols) : std::nullopt};
+    return refutation_ ? *refutation_ : Conclude();
   }
 
  private:
   bool WantsTrial(int number) const {
     const int64_t spent = runner_.steps() - search_steps_;
-    const bool is_owed = number < least_ || (agreed_ == 0 && number < 16);
+    const bool is_owed = number < least_ || (agreed_ == 0 && number < 16 && !search_.samples);
     return is_owed ? spent < kHardBudget : number < most_ && spent < budget_;
+  }
+
+  std::optional<Trial> Propose(int number, int attempt) {
+    std::optional<Trial> trial = source_.Propose(number, attempt);
+    if (trial && search_.samples) trial->sample = number == 0 ? 0 : interpreter::Mix(options_.seed, number) | 2;
+    return trial;
   }
 
   /// Returns whether `before` was defined on it.
@@ -76,6 +89,7 @@ class Campaign {
       return false;
     }
     if (last_->status == Status::kAgree) ++agreed_;
+    if (last_->status == Status::kAgree) compared_ += last_->compared;
     if (last_->status == Status::kInconclusive) ++inconclusive_;
     if (last_->status == Status::kUnjudgeable) unjudgeable_ = last_->message;
     if (last_->status == Status::kDiffer) Refute(trial);
@@ -121,7 +135,7 @@ class Campaign {
       // Level 1 comes first: it changes only values that feed addresses and the like. Then each level is tried with
       // the first sizes, and then with others.
       const int level = attempt < 2 ? 1 - attempt : attempt % TrialSource::kLevels;
-      std::optional<Trial> trial = source_.Propose(0, attempt < TrialSource::kLevels ? 0 : attempt);
+      std::optional<Trial> trial = Propose(0, attempt < TrialSource::kLevels ? 0 : attempt);
       if (!trial) return;
       source_.Tame(*trial, level);
       const int64_t before = runner_.steps();
@@ -147,7 +161,7 @@ class Campaign {
 
   /// Tries the input as it comes, then tamed, then with the sizes and scalars that are known to work.
   void RunTrial(int number) {
-    const std::optional<Trial> wild = source_.Propose(number, 0);
+    const std::optional<Trial> wild = Propose(number, 0);
     if (!wild) return;
     const int64_t max_steps = 8 * trial_steps_ + 2 * kBudget;
     Trial trial = *wild;
@@ -165,10 +179,11 @@ class Campaign {
   Verdict Conclude() const {
     if (!unjudgeable_.empty()) return {.reason = "the runs differ, but " + unjudgeable_};
     if (agreed_ > 0) {
-      Verdict verdict{Verdict::Status::kTested, {}, "concrete"};
+      Verdict verdict{Verdict::Status::kTested, {}, search_.samples ? "sampled" : "concrete"};
       verdict.reason = fmt::format(
           "no difference on {}{}", Count(agreed_, "input"),
           inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
+      if (search_.samples) verdict.reason += fmt::format(", in a sample of {} in all", Count(compared_, "cell"));
       if (assumes_modest_integers_) verdict.assumptions.push_back(ModestIntegers());
       return verdict;
     }
@@ -194,6 +209,7 @@ class Campaign {
 
   const Options& options_;
   PairRunner& runner_;
+  const Search& search_;
   TrialSource source_;
   int least_;
   int most_;
@@ -207,6 +223,7 @@ class Campaign {
 
   std::optional<Finding> last_;
   int agreed_ = 0;
+  int64_t compared_ = 0;
   int excluded_ = 0;
   int inconclusive_ = 0;
   std::string unjudgeable_;
@@ -217,9 +234,8 @@ class Campaign {
 
 }  // namespace
 
-Testing TestPair(PairRunner& runner, const std::array<Survey, 2>& surveys, const std::vector<Trial>& suspects,
-                 const Options& options) {
-  return Campaign(runner, surveys[0], surveys[1], options).Run(suspects);
+Verdict TestPair(PairRunner& runner, const Search& search, const Options& options) {
+  return Campaign(runner, search, options).Run();
 }
 
 }  // namespace tircheck::verifier

@@ -5,15 +5,19 @@
 
 namespace tircheck::verifier {
 
-struct Testing {
-  /// Never `proved`.
-  Verdict verdict;
-  /// The first sizes and scalars on which `before` was defined, and both sides ran whole.
-  std::optional<std::vector<Word>> symbols = {};
+struct Search {
+  /// Those of the two sides.
+  std::array<Survey, 2> surveys;
+  /// Inputs that a failed proof points at.
+  std::vector<Trial> suspects = {};
+  /// Runs only a tile of each heavy loop nest.
+  bool samples = false;
+  /// Is given the first sizes and scalars on which `before` is defined, and says whether the two are known to agree
+  /// there on all data. Other data is then of little use.
+  std::function<bool(const std::vector<Word>&)> agree_at = {};
 };
 
-/// `surveys` are those of the two sides. `suspects` are tried too. Throws Unsupported.
-Testing TestPair(PairRunner& runner, const std::array<Survey, 2>& surveys, const std::vector<Trial>& suspects,
-                 const Options& options);
+/// Never `proved`. Throws Unsupported.
+Verdict TestPair(PairRunner& runner, const Search& search, const Options& options);
 
 }  // namespace tircheck::verifier

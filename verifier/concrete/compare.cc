@@ -15,6 +15,7 @@ using interpreter::Allocation;
 using interpreter::BoundedDomain;
 using interpreter::ExternalCall;
 using interpreter::FaultKind;
+using interpreter::kUndef;
 using interpreter::Outcome;
 using interpreter::TracedArgument;
 using Status = Finding::Status;
@@ -26,10 +27,13 @@ class Comparison {
 
   Finding Run(const Contract& contract) {
     Finding finding = Faults(contract);
-    if (finding.status == Status::kAgree) finding = Calls();
+    if (finding.status == Status::kAgree && !is_sample_) finding = Calls();
     if (finding.status == Status::kAgree) finding = Values();
     if (const auto& fault = after_.mislaunched; finding.status == Status::kAgree && fault && !before_.mislaunched)
       finding = {Status::kDiffer, fault->kind, "", fault};
+    finding.compared = compared_;
+    if (finding.status == Status::kAgree && is_sample_ && (compared_ == 0 || !before_.trace.empty()))
+      return {Status::kInconclusive};
     if (finding.status != Status::kDiffer) return finding;
     if (std::string excuse = Excuse(); !excuse.empty()) return {Status::kUnjudgeable, {}, std::move(excuse)};
     const bool is_doubtful = before_.is_doubtful || after_.is_doubtful || (finding.fault && finding.fault->is_doubtful);
@@ -120,7 +124,8 @@ class Comparison {
   }
 
   bool Differs(ir::Type type, const interpreter::Cell& a, const interpreter::Cell& b) {
-    const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != interpreter::kUndef
+    if (is_sample_ && b[0] == kUndef) return false;
+    const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != kUndef
                                     ? Agreement::kDifferent
                                     : bounds_.Compare(type, a, b);
     is_inconclusive_ |= agreement == Agreement::kInconclusive;
@@ -139,6 +144,7 @@ class Comparison {
       const int64_t count = std::min(Allocation::kPageCells, a.total_cells() - start);
       const interpreter::Word* x = a.Page(page);
       const interpreter::Word* y = b.Page(page);
+      for (int64_t i = 0; is_sample_ && i < count; ++i) compared_ += x[i] != kUndef && y[i] != kUndef ? 1 : 0;
       if (std::memcmp(x, y, count * sizeof(*x)) == 0) continue;
       for (int64_t i = 0; i < count; ++i) {
         if (interpreter::SameValue(mode_, a.type(), x[i], y[i]) ||
@@ -171,6 +177,8 @@ class Comparison {
   Outcome& after_;
   interpreter::FloatMode mode_;
   BoundedDomain bounds_;
+  bool is_sample_ = before_.is_partial || after_.is_partial;
+  int64_t compared_ = 0;
   bool is_inconclusive_ = false;
 };
 

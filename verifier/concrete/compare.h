@@ -38,6 +38,8 @@ struct Finding {
   std::optional<interpreter::Fault> fault = {};
   bool fault_is_before = false;
   std::optional<Difference> difference = {};
+  /// For runs of a sample: how many stored cells both know.
+  int64_t compared = 0;
   /// The first external calls that differ.
   std::optional<interpreter::Moment> before_call = {};
   std::optional<interpreter::Moment> after_call = {};

@@ -119,7 +119,7 @@ std::string_view Misdeed(FaultKind kind) {
 }
 
 Verdict Explain(PairRunner& runner, const Trial& trial, const Finding& finding) {
-  Verdict verdict{Verdict::Status::kRefuted, finding.kind, "concrete", finding.message};
+  Verdict verdict{Verdict::Status::kRefuted, finding.kind, trial.sample ? "sampled" : "concrete", finding.message};
   Witness& witness = verdict.witness.emplace(DescribeInput(runner.space, trial));
   if (finding.difference) {
     ExplainDifference(runner, trial, *finding.difference, witness);

@@ -262,9 +262,15 @@ bool InputSpace::Admits(const std::vector<Word>& symbols) const {
     const auto is_chosen = [&](const ir::Expr& expr) {
       return expr->kind == ir::ExprKind::kVar && !symbols_[*Find(*ir::AsVar(expr))].fixed;
     };
-    if (interpreter::Span(tensor->shape, tensor->strides, tensor->elem_offset) > kMaxElements &&
-        std::ranges::any_of(buffer.shape, [&](const ir::Expr& extent) { return ir::Contains(extent, is_chosen); })) {
+    const auto has_chosen = [&](const std::vector<ir::Expr>& parts) {
+      return std::ranges::any_of(parts, [&](const ir::Expr& part) { return ir::Contains(part, is_chosen); });
+    };
+    const int64_t limit = kMaxElements + (has_chosen(buffer.shape) ? 0 : tensor->elements());
+    if (has_chosen(ir::LayoutOf(buffer)) &&
+        (interpreter::Span(tensor->shape, tensor->strides, tensor->elem_offset) > limit || tensor->elem_offset > kMaxElements))
       return false;
+    for (size_t i = 0; i < buffer.strides.size(); ++i) {
+      if (tensor->strides[i] > kMaxElements && has_chosen({buffer.strides[i]})) return false;
     }
   }
   return std::ranges::all_of(assumptions_,

@@ -55,6 +55,8 @@ struct Trial {
   };
   std::optional<Overlap> overlap = {};
   uint64_t seed = 0;
+  /// Set to run only a sample: the position that Sampler::Choose takes.
+  std::optional<uint64_t> sample = {};
 };
 
 class InputSpace {

@@ -14,6 +14,8 @@ using interpreter::Outcome;
 
 /// Roughly how much dearer a step is with error bounds.
 constexpr int kBoundedCost = 8;
+/// Of the time limit, for whole runs. A pair needs up to ten of them.
+constexpr double kAffordableEachSecond = 2.5e6;
 constexpr int64_t kAffordableSerially = 2'000'000;
 
 /// Sets the flag while it lives.
@@ -37,6 +39,8 @@ interpreter::RunOptions LimitsFor(const Options& options) {
       .deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6))};
 }
 
+int64_t OptionalSteps(const Options& options) { return LimitsFor(options).max_steps / 32; }
+
 PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs,
                        const Options& options, bool needs_bounds)
     : before(before_side),
@@ -47,6 +51,8 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
       threading_(ThreadingOf(before, after, contract_)),
       before_interpreter_(before.module, before.entry, threading_.before.reading),
       after_interpreter_(after.module, after.entry, threading_.after.reading),
+      samplers_{Sampler(before, options), Sampler(after, options)},
+      affordable_cost_(kAffordableEachSecond * options.timeout_seconds),
       mode_(options.floats),
       needs_bounds_(needs_bounds),
       limits_(LimitsFor(options)) {
@@ -59,11 +65,17 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
   }
 }
 
+bool PairRunner::WantsSample() const {
+  return std::ranges::any_of(samplers_, [&](const Sampler& side) { return side.Cost() > affordable_cost_; }) &&
+         std::ranges::none_of(samplers_, [](const Sampler& side) { return side.Choose(0).empty(); });
+}
+
 std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                        int64_t allowance, const Outcome* first) {
   const bool of_after = first != nullptr;
   interpreter::RunOptions limits = limits_;
   limits.max_steps = std::min(allowance, limits_.max_steps);
+  limits.windows = sample_ ? &windows_[of_after ? 1 : 0] : nullptr;
   limits.model = of_after ? &first->trace : nullptr;
   limits.free_spaces = (of_after ? threading_.after : threading_.before).free_spaces;
   if (threading_.keeps_freedom && !(of_after && first->raced)) limits.free_spaces = interpreter::kAllSpaces;
@@ -87,11 +99,20 @@ std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interp
 
 std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                          Allowance allowance) {
+  std::optional<Outcome> second;
+  if (sample_) {
+    // Plain loops can follow `after` to the very cells that its tile computes.
+    const Outcome none;
+    windows_[1] = samplers_[1].Choose(*sample_);
+    if (samplers_[0].IsPlain() && !(second = Run(inputs, domain, allowance.after, &none))) return std::nullopt;
+    const std::optional<Box> box = second && !second->fault ? ComputedBox(inputs, *second) : std::nullopt;
+    windows_[0] = samplers_[0].Choose(*sample_, box ? &*box : nullptr);
+  }
   std::optional<Outcome> first = Run(inputs, domain, allowance.before, nullptr);
   if (!first) return std::nullopt;
   if (first->fault && !first->fault->is_raised_error)
     return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
-  std::optional<Outcome> second = Run(inputs, domain, allowance.after, &*first);
+  if (!second) second = Run(inputs, domain, allowance.after, &*first);
   return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
 }
 
@@ -110,6 +131,7 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   const int64_t start = steps_;
   const interpreter::Inputs inputs = space.Build(trial);
   RequireSameLayouts(inputs, after_params_);
+  sample_ = trial.sample;
   steps_ += 4000;
   for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
   std::optional<Finding> finding;
@@ -135,6 +157,7 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
 std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                                         int64_t max_steps) {
   RequireSameLayouts(inputs, after_params_);
+  sample_.reset();
   const int64_t start = steps_;
   const auto run = [&]() -> std::optional<Outcomes> {
     std::optional<Outcome> first = Run(inputs, domain, max_steps, nullptr);
@@ -167,8 +190,10 @@ std::optional<interpreter::Moment> PairRunner::LastStore(bool of_after, const Tr
   interpreter::RunOptions limits = limits_;
   limits.probe = {storage, cell};
   limits.deadline = interpreter::RunOptions().deadline;
+  limits.windows = sample_ ? windows_.data() : nullptr;
   const Outcome first = before_interpreter_.Run(inputs, concrete, limits);
   limits.model = &first.trace;
+  limits.windows = sample_ ? &windows_[1] : nullptr;
   return of_after ? after_interpreter_.Run(inputs, concrete, limits).probed : first.probed;
 }
 

@@ -4,6 +4,7 @@
 #include "interpreter/interpreter.h"
 #include "verifier/concrete/compare.h"
 #include "verifier/concrete/input_space.h"
+#include "verifier/concrete/sampling.h"
 #include "verifier/threading.h"
 
 namespace tircheck::verifier {
@@ -11,8 +12,8 @@ namespace tircheck::verifier {
 /// The limits that a time limit sets. The deadline counts from now.
 interpreter::RunOptions LimitsFor(const Options& options);
 
-/// A run that needs more steps than this, about a second's worth, is sampled if it can be.
-constexpr int64_t kWholeRunSteps = 1'500'000'000;
+/// The steps that a run may take if the verdict can do without it.
+int64_t OptionalSteps(const Options& options);
 
 class PairRunner {
  public:
@@ -46,6 +47,8 @@ class PairRunner {
   /// The last store of one side to a cell. Empty if it makes none.
   std::optional<interpreter::Moment> LastStore(bool of_after, const Trial& trial, int storage, int64_t cell);
 
+  /// Whether whole runs at the sizes that the program or the options fix would be slow, and a sample can be run.
+  bool WantsSample() const;
   /// Whether a side has floats or atomics.
   bool needs_bounds() const { return needs_bounds_; }
   /// Of all runs so far, and of the last trial.
@@ -66,6 +69,11 @@ class PairRunner {
   interpreter::Interpreter after_interpreter_;
   /// For the sides that prefer it, until it has once made a difference.
   std::array<std::optional<interpreter::Interpreter>, 2> in_lockstep_;
+  std::array<Sampler, 2> samplers_;
+  double affordable_cost_;
+  /// Of the last trial.
+  std::optional<uint64_t> sample_;
+  std::array<interpreter::Windows, 2> windows_;
   bool tries_lockstep_ = false;
   FloatMode mode_;
   bool needs_bounds_;

@@ -247,14 +247,32 @@ bool TrialSource::Tame(Trial& trial, int level) const {
   return std::exchange(trial.symbols, symbols) != symbols || is_changed;
 }
 
-std::optional<Trial> TrialSource::Enlarge(Trial trial, size_t symbol) const {
-  if (space_.symbols()[symbol].role != Role::kExtent || space_.symbols()[symbol].fixed) return std::nullopt;
-  for (Word extent = kMaxElements; extent > 1 << 12; extent /= 2) {
-    trial.symbols[symbol] = extent;
-    space_.Lay(trial.symbols, 0);
-    if (space_.Admits(trial.symbols) && MeetsPreconditions(trial.symbols)) return trial;
+std::vector<Trial> TrialSource::Enlarge(const Trial& trial) const {
+  constexpr Word kLargestTile = 2048;
+  const auto is_free = [&](size_t i) { return space_.symbols()[i].role == Role::kExtent && !space_.symbols()[i].fixed; };
+  std::set<Word> extents{259, 65539};
+  if (const auto tile = std::ranges::upper_bound(extents_, kLargestTile); tile != extents_.begin() && tile[-1] > 128)
+    extents.insert(2 * tile[-1] + 3);
+  std::vector<Trial> trials;
+  const auto add = [&](size_t symbol, Word extent) {
+    for (const bool shrinks_others : {true, false}) {
+      Trial larger = trial;
+      for (size_t i = 0; i < larger.symbols.size(); ++i) {
+        if (is_free(i) && (shrinks_others || i == symbol)) larger.symbols[i] = i == symbol ? extent : 2;
+      }
+      space_.Lay(larger.symbols, 0);
+      if (!space_.Admits(larger.symbols) || !MeetsPreconditions(larger.symbols)) continue;
+      trials.push_back(std::move(larger));
+      return true;
+    }
+    return false;
+  };
+  for (size_t i = 0; i < trial.symbols.size(); ++i) {
+    if (!is_free(i)) continue;
+    for (const Word extent : extents) add(i, extent);
+    for (Word extent = kMaxElements; extent > 1 << 16 && !add(i, extent);) extent /= 2;
   }
-  return std::nullopt;
+  return trials;
 }
 
 bool TrialSource::Repair(Trial& trial, const interpreter::Fault& fault, uint64_t choice) const {

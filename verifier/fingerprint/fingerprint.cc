@@ -89,7 +89,7 @@ std::optional<PairRunner::Outcomes> Fingerprints::Run(const std::vector<Word>& s
   inputs_ = SymbolicInputs(given_.space, symbols, Mix(options_.seed, domain.planes()));
   std::optional<PairRunner::Outcomes> outcomes;
   try {
-    outcomes = (rewritten_ ? rewritten_->runner : given_).RunBoth(inputs_, domain, kWholeRunSteps);
+    outcomes = (rewritten_ ? rewritten_->runner : given_).RunBoth(inputs_, domain, OptionalSteps(options_));
   } catch (const interpreter::NeedsValue& use) {
     if (!std::exchange(branches_on_data_, true) && Rewrite(false)) return Run(symbols, domain);
     return refuse(fmt::format("{} depends on the data", use.what()));

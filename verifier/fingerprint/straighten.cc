@@ -5,6 +5,7 @@
 #include "ir/equal.h"
 #include "ir/rewriter.h"
 #include "ir/visitor.h"
+#include "verifier/fingerprint/conversions.h"
 
 namespace tircheck::verifier {
 namespace {
@@ -48,6 +49,13 @@ class Straightener : public ir::Rewriter {
     const auto* store = result->As<ir::Store>();
     if (!guard_ || !store) return result;
     return ir::MakeStmt(ir::Store{store->access, Choose(guard_, store->value, ir::Load(store->access))}, stmt->line);
+  }
+
+  Expr RewriteExpr(const Expr& expr) override {
+    const bool may_convert = wanted_.conversions && expr->type.is_float() && ir::AsCall(expr, ir::Builtin::kReinterpret);
+    const Expr cast = may_convert ? RecogniseConversion(expr) : nullptr;
+    has_changed |= cast != nullptr;
+    return Rewriter::RewriteExpr(cast ? cast : expr);
   }
 
   bool has_changed = false;
