@@ -129,7 +129,7 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     RequireSameKinds(space.params(), ir::SignatureOf(after.entry).params);
     alignment = ProveAligned(before, after, space, threading, options);
   }
-  if (getenv("WHY") && !alignment.is_proved) return {.reason = alignment.obstacle};
+  if (getenv("WHY") && !alignment.is_proved) return {.reason = alignment.obstacle};  // DEBUG
   Verdict verdict = proved;
   if (alignment.is_proved) {
     verdict.method = "aligned";

@@ -127,12 +127,12 @@ class Proof {
     span = span + tensor.elem_offset;
     if (!common_.storage.may_alias) memory.bytes = span * (int64_t{buffer.dtype.lanes} * buffer.dtype.element_bytes());
     const auto is_fixed = [](const Polynomial& part) { return part.AsConstant().has_value(); };
+    if (!is_fixed(tensor.elem_offset)) Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - tensor.elem_offset));
     const bool has_fixed_shape = std::ranges::all_of(tensor.shape, is_fixed);
-    if (has_fixed_shape && std::ranges::all_of(tensor.strides, is_fixed) && is_fixed(tensor.elem_offset)) return tensor;
+    if (has_fixed_shape && std::ranges::all_of(tensor.strides, is_fixed)) return tensor;
     Polynomial spare = has_fixed_shape ? 1 : 0;
     for (const Polynomial& extent : tensor.shape) spare = spare * extent;
     Assume(terms_.Any(terms_.Not(memory.has_cells), terms_.AtLeastZero(spare + kMaxElements - span)));
-    Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - tensor.elem_offset));
     for (const Polynomial& stride : tensor.strides) {
       if (!is_fixed(stride)) Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - stride));
     }

@@ -108,13 +108,14 @@ Place Side::Locate(const ir::Access& access, const Polynomial& lane, bool is_sto
   const auto [index_lane, part] = dtype.is_scalar() ? smt::Terms::Division{lane, 0} : terms_.Divide(lane, dtype.lanes);
   const Value address = AddressOf(access, index_lane);
   Memory* memory = address.memory;
-  if (access.mask || dtype.is_handle() || !memory || memory->kind > Memory::Kind::kScratch || !memory->is_alive)
-    ledger_.Fail("an access is masked, or has no memory");
-  const Place place{memory, address.number + part * size, StoredAs(dtype)};
+  if (dtype.is_handle() || !memory || memory->kind > Memory::Kind::kScratch || !memory->is_alive)
+    ledger_.Fail("an access has no memory");
+  const Place place{memory, address.number + part * size, StoredAs(dtype), access.mask ? Index(access.mask, lane) : 1};
   // That of `after` follows, once it is shown to be the same cell.
   if (!is_after_ && memory->bytes) {
-    Note(kHolds, terms_.All(memory->has_cells, terms_.AtLeastZero(place.byte)));
-    Note(kHolds, terms_.AtLeastZero(*memory->bytes - size - place.byte));
+    const Polynomial is_idle = terms_.Not(place.mask);
+    Note(kHolds, terms_.Any(is_idle, terms_.All(memory->has_cells, terms_.AtLeastZero(place.byte))));
+    Note(kHolds, terms_.Any(is_idle, terms_.AtLeastZero(*memory->bytes - size - place.byte)));
   }
   const bool is_final = context().reading == interpreter::Reading::kThreads || memory->kind == Memory::Kind::kParameter;
   if (const int alignment = context().reading && is_final ? ir::AlignmentOf(access, context().device) : 0) {
@@ -129,10 +130,15 @@ Place Side::Locate(const ir::Access& access, const Polynomial& lane, bool is_sto
 Value Side::Load(const ir::Access& access, const Polynomial& lane) {
   const Place place = Locate(access, lane, false);
   const Polynomial atom = common_.storage.Load(is_after_, place);
+  const Guard outer = std::exchange(guard_, {terms_.All(guard_.lazy, place.mask), terms_.All(guard_.eager, place.mask), guard_.taint});
   Note(kLoads, atom);
+  guard_ = outer;
   const Value bits{place.type.is_bool() ? terms_.NonZero(atom) : atom,
                    place.memory->kind == Memory::Kind::kScratch ? Taint{atom.AsAtom()} : Taint{}};
-  return Reinterpret(access.buffer->dtype, place.type, bits);
+  const Value value = Reinterpret(access.buffer->dtype, place.type, bits);
+  if (place.mask == 1) return value;
+  const Polynomial poison = terms_.Function(KeyOf(place.type), {}, smt::Interval::Of(place.type));
+  return Choose(access.buffer->dtype.element(), {place.mask}, value, {place.type.is_bool() ? 0 : poison, {poison.AsAtom()}});
 }
 
 std::pair<Place, Value> Side::EvaluateStore(const Head& head) {

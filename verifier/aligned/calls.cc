@@ -164,7 +164,7 @@ Effect Side::EvaluateAllreduce(const ir::CallNode& call) {
   };
   for (size_t i = 0; i < count; ++i) {
     const Expr& place = in[count + 2 + i];
-    if (place->kind != ir::ExprKind::kLoad || !place->type.is_scalar() || place->type.is_bool())
+    if (place->kind != ir::ExprKind::kLoad || !place->type.is_scalar() || place->As<ir::AccessNode>()->access.mask || place->type.is_bool())
       ledger_.Fail("an allreduce has no plain destination");
     add(in[i + 1]);
     effect.places.push_back(Locate(place->As<ir::AccessNode>()->access, 0, true));

@@ -130,6 +130,7 @@ Polynomial Storage::Load(bool is_after, const Place& place) {
 }
 
 void Storage::RequireSame(const Place& before, const Place& after) {
+  if (before.mask != after.mask) ledger_.Require(terms_.Equal(before.mask, after.mask), kOtherCell);
   if (!Correspond(before, after, true)) {
     const auto link = links_.find(before.memory);
     const bool is_linked = link != links_.end() && link->second.after == after.memory;

@@ -18,6 +18,8 @@ struct Place {
   Polynomial byte;
   /// Of one lane. A float counts as its bits.
   ir::Type type;
+  /// Whether this lane takes part.
+  Polynomial mask = 1;
 };
 
 class Storage {

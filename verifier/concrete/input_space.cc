@@ -266,8 +266,9 @@ bool InputSpace::Admits(const std::vector<Word>& symbols) const {
       return std::ranges::any_of(parts, [&](const ir::Expr& part) { return ir::Contains(part, is_chosen); });
     };
     const int64_t limit = kMaxElements + (has_chosen(buffer.shape) ? 0 : tensor->elements());
-    if (has_chosen(ir::LayoutOf(buffer)) &&
-        (interpreter::Span(tensor->shape, tensor->strides, tensor->elem_offset) > limit || tensor->elem_offset > kMaxElements))
+    if (((has_chosen(buffer.shape) || has_chosen(buffer.strides)) &&
+         interpreter::Span(tensor->shape, tensor->strides, tensor->elem_offset) > limit) ||
+        (has_chosen({buffer.elem_offset}) && tensor->elem_offset > kMaxElements))
       return false;
     for (size_t i = 0; i < buffer.strides.size(); ++i) {
       if (tensor->strides[i] > kMaxElements && has_chosen({buffer.strides[i]})) return false;

@@ -15,7 +15,7 @@ using interpreter::Window;
 using ir::Stmt;
 
 /// A nest that costs more is cut down to this, if its loops allow it.
-constexpr double kTileCost = 4e6;
+constexpr double kTileCost = 2e6;
 /// One that follows a box may cost this much, to cover it.
 constexpr double kBoxCost = 1.5e8;
 constexpr double kGuessedTrips = 32;
