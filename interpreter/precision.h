@@ -8,6 +8,7 @@ namespace tircheck::interpreter {
 
 constexpr int kRoundedShift = 0;
 constexpr int kSummedShift = 8;
+constexpr Word kPrecisions = 0xffff;
 
 constexpr Word PrecisionBit(ir::Type type) {
   return Word{1} << (type.bits == 8                       ? 0

@@ -150,6 +150,12 @@ std::vector<std::string> LaunchParams(const Function& kernel) {
   return params;
 }
 
+int64_t FragmentRowLength(const BufferNode& buffer, int rows, int columns) {
+  const std::vector<Expr>& shape = buffer.shape;
+  const int64_t width = shape.size() < 2 || !buffer.strides.empty() ? 0 : AsInt(shape.back()).value_or(0);
+  return width <= 0 || width % columns != 0 || AsInt(shape.end()[-2]).value_or(0) % rows != 0 ? columns : width;
+}
+
 int AlignmentOf(const Access& access, const Device& device) {
   // The widest access that CUDA makes. A longer vector is moved in such pieces.
   constexpr int kWidestAccess = 16;

@@ -64,6 +64,10 @@ bool HasUnloweredReduction(const Stmt& body);
 /// "row_major" or "col_major" once InferFragment has said which, and empty before.
 std::string FragmentLayout(const AllocBuffer& allocation);
 
+/// Until it is flattened, a buffer of fragments is a matrix cut into tiles, which plain loads and stores may reach too.
+/// Afterwards they lie one after another, and a row is that of one tile.
+int64_t FragmentRowLength(const BufferNode& buffer, int rows, int columns);
+
 /// What the last arguments of a kernel's launch are: thread tags, and `tirx.use_dyn_shared_memory`.
 std::vector<std::string> LaunchParams(const Function& kernel);
 

@@ -79,25 +79,24 @@ Verdict Run(const Subject& before, const Subject& after, const InputSpace& space
   }
   if (!options.tries_proofs) return test();
   Fingerprints fingerprints(runner, options);
+  std::optional<Verdict> proof;
+  const auto prove = [&](const std::vector<Word>& symbols) {
+    proof = fingerprints.ProveExact(symbols);
+    if (!proof) proof = fingerprints.ProveReal(symbols);
+    return proof && !fingerprints.is_delicate();
+  };
+  const std::optional<std::vector<Word>> only_symbols = space.OnlySymbols();
+  if (only_symbols && prove(*only_symbols)) return *proof;
   // A proof for some sizes must wait until others have been searched for a witness.
-  std::optional<std::vector<Word>> symbols = space.OnlySymbols();
-  const bool has_others = !symbols;
-  std::optional<Verdict> proof = symbols ? fingerprints.ProveExact(*symbols) : std::nullopt;
-  if (proof) return *proof;
-  if (has_others) {
-    search.agree_at = [&](const std::vector<Word>& first) {
-      proof = fingerprints.ProveExact(symbols.emplace(first));
-      return proof.has_value();
-    };
-  }
+  if (!only_symbols) search.agree_at = prove;
   Verdict verdict = test();
-  if (verdict.status != Status::kTested || !symbols) return verdict;
-  if (!proof) proof = fingerprints.ProveReal(*symbols);
+  if (verdict.status != Status::kTested) return verdict;
   if (!proof) {
     verdict.reason += "; there is no proof, since " + fingerprints.obstacle();
     return verdict;
   }
-  if (!has_others) return *proof;
+  if (only_symbols) return *proof;
+  if (runner.needs_bounds()) proof->floats = options.floats;
   proof->reason += "; at other sizes and scalars there is " + verdict.reason;
   if (std::ranges::count(proof->assumptions, ModestIntegers()) == 0)
     proof->assumptions.insert(proof->assumptions.end(), verdict.assumptions.begin(), verdict.assumptions.end());

@@ -5,6 +5,7 @@
 
 #include "interpreter/evaluator/abi.h"
 #include "interpreter/evaluator/external.h"
+#include "interpreter/precision.h"
 #include "ir/error.h"
 
 namespace tircheck::interpreter {
@@ -223,6 +224,7 @@ Operand Compiler::CompileUninterpreted(const ir::Expr& expr) {
                   cell[0] = IsPoison(given[0]) ? given[0]
                                                : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN && !machine.symbolic ? 0 : given[0]));
                 if (machine.domain->IsDoubtful(given)) machine.domain->Doubt(cell);
+                if (machine.symbolic) cell[1] |= given[1] & kPrecisions;
                 out.Set(i, cell);
               }
             }

@@ -116,15 +116,10 @@ class Compiler::Fragments {
     return c_.LaneTable(std::move(table), tile.rows * tile.columns / warp_);
   }
 
-  /// Until it is flattened, a buffer of fragments is a matrix cut into tiles, which plain loads and stores may reach
-  /// too. Afterwards they lie one after another.
   ir::Access Fragment(const Expr& pointer, const Expr& number) const {
     const Site& site = SiteOf(pointer);
     const Tile tile = TileOf(site);
-    const std::vector<Expr>& shape = site.buffer->shape;
-    int64_t width = shape.size() < 2 || !site.buffer->strides.empty() ? 0 : ir::AsInt(shape.back()).value_or(0);
-    if (width <= 0 || width % tile.columns != 0 || ir::AsInt(shape.end()[-2]).value_or(0) % tile.rows != 0)
-      width = tile.columns;
+    const int64_t width = ir::FragmentRowLength(*site.buffer, tile.rows, tile.columns);
     const Expr across = ir::Constant(kInt64, width / tile.columns);
     const Expr start = ir::Binary(kAdd, Times(ir::Binary(kFloorDiv, Wide(number), across), tile.rows * width),
                                   Times(ir::Binary(kFloorMod, Wide(number), across), tile.columns));

@@ -14,9 +14,6 @@ using enum ir::ExprKind;
 using ir::Builtin;
 using ir::Type;
 
-/// The low half of a record is the history. The high half is a float that bounds an integer, or 0 for an input.
-constexpr Word kHistory = 0xffff'ffff;
-
 /// A permutation of 60 bits with no algebra of its own: Feistel's, whose rounds undo themselves in reverse order.
 uint64_t Permute(uint64_t bits, uint64_t key, bool backward) {
   constexpr uint64_t kHalf = (uint64_t{1} << 30) - 1;
@@ -60,6 +57,7 @@ uint64_t FieldDomain::Constant(Type type, Word word) {
   auto& [known, element] = constants_[Mix(0, word) % constants_.size()];
   if (std::exchange(known, word) == word) return element;
   const double value = ToReal(word);
+  is_delicate_ |= !std::isfinite(value) && !IsPoison(word);
   return element = std::isfinite(value) ? field_.FromReal(value) : field_.Reduce(Mix(seed_, word) & kSymbolBits);
 }
 
@@ -77,7 +75,8 @@ bool FieldDomain::Fits(const Data& values, Type type, Type narrower) const {
   return largest_input_ == INT64_MAX && narrower.is_signed();
 }
 
-/// Sets the second word, from operands that are still whole. For an integer that may overflow, it marks the risk.
+/// Sets the second word, from operands that are still whole: the precisions, and in the high half a float that bounds
+/// an integer, or 0 for an input. For an integer that may overflow, it marks the risk.
 void FieldDomain::Record(const Operation& op, Data& a, const Data* b, const Data* c) {
   const bool is_exact = op.kind == kSelect || op.kind == kMin || op.kind == kMax || op.is_call(Builtin::kReinterpret) ||
                         op.is_call(Builtin::kFabs) ||
@@ -88,7 +87,7 @@ void FieldDomain::Record(const Operation& op, Data& a, const Data* b, const Data
   const Word* second = (b ? b : &a)->plane(1);
   const Word* third = (c ? c : &a)->plane(1);
   if (op.result.is_float()) {
-    for (int i = 0; i < a.size(); ++i) record[i] = ((record[i] | second[i] | third[i]) & kHistory) | rounded;
+    for (int i = 0; i < a.size(); ++i) record[i] = ((record[i] | second[i] | third[i]) & kPrecisions) | rounded;
     return;
   }
   const bool is_arithmetic = op.kind <= kMul && op.result.traps();
@@ -106,7 +105,7 @@ void FieldDomain::Record(const Operation& op, Data& a, const Data* b, const Data
     }
     const auto nearest = static_cast<float>(std::clamp(bound, 1.0, 0x1p64));
     const int32_t rounded_up = std::bit_cast<int32_t>(nearest) + (nearest < bound || bound > 0x1p52 ? 1 : 0);
-    record[i] = ((record[i] | second[i] | third[i]) & kHistory) | Word{rounded_up} << 32;
+    record[i] = ((record[i] | second[i] | third[i]) & kPrecisions) | Word{rounded_up} << 32;
   }
 }
 
@@ -126,6 +125,7 @@ void FieldDomain::Divide(Data& a, const Data& b) {
     const uint64_t dividend = Element(type, a.plane()[i]);
     const uint64_t divisor = Element(type, b.plane()[i]);
     const bool is_safe = !IsSymbol(b.plane()[i]) && std::isnormal(ToReal(b.plane()[i]));
+    is_delicate_ |= !is_safe;
     risks_[i] = is_safe ? 0 : Mix(seed_, divisor);
     if (divisor == 0) {
       a.plane()[i] = ToSymbol(Mix(seed_, dividend, b.plane()[i]));
@@ -177,6 +177,7 @@ bool FieldDomain::Calculate(const Operation& op, Data& a, const Data* b, const D
     }
   } else if (op.is_call(Builtin::kReinterpret) && op.result.bits == type.bits && !op.result.is_bool() &&
              !type.is_bool()) {
+    is_delicate_ |= type.is_float();
     // To the bits and from them, so that the way back undoes it.
     const uint64_t from = KeyOf(Operation::Reinterpret(type, type));
     const uint64_t to = KeyOf(Operation::Reinterpret(op.result, op.result));
@@ -216,6 +217,7 @@ void FieldDomain::Combine(const Operation& op, Data& a, const Data* b, const Dat
   }
   Hash(real, a.plane(), b ? operands_[0].data() : nullptr, c ? operands_[1].data() : nullptr, a.size());
   const bool has_domain = HasDomain(op);
+  is_delicate_ |= from.is_float() && (op.kind == kCall || op.kind == kMod);
   if (has_domain || IsPartial(op, kFirstSymbol)) risks_.resize(a.size());
   for (int i = 0; i < a.size(); ++i) {
     a.plane()[i] = ToSymbol(field_.Reduce(a.plane()[i] & kSymbolBits));

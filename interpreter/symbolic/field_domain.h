@@ -19,6 +19,9 @@ class FieldDomain final : public SymbolicDomain {
 
   /// Whether `after` is the same formula, and was rounded in no narrower type.
   bool Refines(ir::Type type, const Cell& before, const Cell& after);
+  /// Whether it has met what the reals describe poorly: a division, a library function, an infinity or the bits of a
+  /// float. The sign of a zero, or a NaN that cancels, may then matter.
+  bool is_delicate() const { return is_delicate_; }
 
  private:
   void Combine(const Operation& op, Data& a, const Data* b, const Data* c) override;
@@ -37,6 +40,7 @@ class FieldDomain final : public SymbolicDomain {
 
   PrimeField field_;
   int64_t largest_input_;
+  bool is_delicate_ = false;
   /// Some recent floats, and their elements.
   std::array<std::pair<Word, uint64_t>, 64> constants_ = {};
   std::array<std::vector<Word>, 2> operands_;

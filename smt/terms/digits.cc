@@ -106,6 +106,20 @@ Terms::Division Terms::DivideByConstant(const Polynomial& a, int64_t b) {
   return {whole + high, digits.lower == 1 ? DivideByConstant(base, b).remainder : Digits(base, digits.lower, b)};
 }
 
+bool Terms::Determine(const std::vector<int>& atoms, int index, Wide greatest) const {
+  if (std::ranges::count(atoms, index) > 0) return true;
+  for (Wide unit = 1; unit <= greatest;) {
+    const auto next = std::ranges::find_if(atoms, [&](int number) {
+      return number >= 0 && atoms_[number].kind == Kind::kDigits && atoms_[number].lower == unit &&
+             atoms_[number].count != 1 && atoms_[number].operands[0].AsAtom() == index;
+    });
+    if (next == atoms.end()) return false;
+    if (atoms_[*next].count == 0) break;
+    unit *= atoms_[*next].count;
+  }
+  return true;
+}
+
 Terms::Division Terms::Divide(const Polynomial& a, const Polynomial& b) {
   if (const auto known = b.AsConstant()) {
     if (*known == 0) return {};

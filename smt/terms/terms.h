@@ -66,6 +66,8 @@ class Terms {
   Polynomial All(const Polynomial& a, const Polynomial& b) { return Junction(Kind::kAll, a, b); }
   Polynomial Any(const Polynomial& a, const Polynomial& b) { return Junction(Kind::kAny, a, b); }
 
+  /// How many atoms there are.
+  int size() const { return static_cast<int>(atoms_.size()); }
   bool Varies(const Polynomial& value) const;
   /// The first comparison in a condition that the facts do not settle.
   Polynomial OpenPart(const Polynomial& condition);
@@ -80,6 +82,9 @@ class Terms {
   Division Divide(const Polynomial& a, const Polynomial& b);
   /// With every remainder written through its quotient, which makes digits that were cut differently comparable.
   Polynomial Flat(const Polynomial& value) const;
+
+  /// Whether the atoms include an index from 0 to `greatest`, or all its digits.
+  bool Determine(const std::vector<int>& atoms, int index, Wide greatest) const;
 
   // facts.cc
 
@@ -106,6 +111,8 @@ class Terms {
 
   /// Goes on to every value of a few small symbols, and then to Z3.
   bool Proves(const Polynomial& condition);
+  /// Its symbols and functions, each at its least value.
+  Model LeavesOf(const Polynomial& value) const;
   /// Values that meet the facts and break the condition, if a few tries find any.
   std::optional<Model> Sample(const Polynomial& condition);
   /// Whether a few tries find indices that break it, where it and the facts have no other symbols.
@@ -167,8 +174,6 @@ class Terms {
   Interval Derive(const Atom& atom);
   void Narrow(int number, Interval range);
   void Collect(const Polynomial& value, std::set<int>& atoms) const;
-  /// Its symbols and functions, each at its least value.
-  Model LeavesOf(const Polynomial& value) const;
   bool Enumerate(const Polynomial& condition);
   /// Whether Z3 finds that nothing breaks the condition.
   bool Query(const Polynomial& condition);

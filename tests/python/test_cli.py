@@ -85,7 +85,7 @@ def test_a_list_gives_sizes_and_is_read_as_people_save_it(tircheck, write):
     write("a.py", COPY), write("b.py", COPY.replace("range(n)", "range(3)"))
     lines = ['\ufeff{"before": "a.py", "after": "b.py", "sizes": {"n": 3}, "note": 1}', "", "# a comment"]
     listing = write("pairs.jsonl", "\r\n".join([*lines, '{"before": "a.py", "after": "b.py"}']))
-    assert [record["verdict"] for record in tircheck.json("check", "--pairs", listing)] == ["tested", "refuted"]
+    assert [record["verdict"] for record in tircheck.json("check", "--pairs", listing)] == ["proved", "refuted"]
 
 
 @pytest.mark.parametrize(
@@ -263,7 +263,7 @@ def test_a_fault_in_run_leaves_the_old_outputs(tircheck, write):
 
 def test_given_inputs_decide_a_check(tircheck, write, tmp_path):
     before, after = write("a.py", COPY), write("b.py", COPY.replace("+ k", "+ T.min(k, 5)"))
-    for k, verdict in ((5, "tested"), (6, "refuted")):
+    for k, verdict in ((5, "proved"), (6, "refuted")):
         np.savez(tmp_path / "in.npz", A=np.ones(2, "int32"), k=k)
         assert tircheck.json("check", before, after, "--inputs", tmp_path / "in.npz")[0]["verdict"] == verdict
 
@@ -279,7 +279,7 @@ def test_opt_says_why_it_refuses(tircheck, root, write):
 def test_a_run_of_thread_sync_counts_as_one(tircheck, root, tmp_path):
     racy = (root / "tests" / "wrong" / "threadsync-half-index-no-barrier" / "after.py").read_text()
     mended = racy.replace("B[tx] =", 'T.tvm_storage_sync("shared"); B[tx] =')
-    for last, verdicts in ((mended, ["proved", "tested"]), (racy, ["proved", "refuted"])):
+    for last, verdicts in ((mended, ["proved", "proved"]), (racy, ["proved", "refuted"])):
         for name, text in {"0-input": racy, "1-ThreadSync": racy, "2-ThreadSync": last}.items():
             (tmp_path / f"{name}.py").write_text(text)
         assert [record["verdict"] for record in tircheck.json("check", tmp_path)] == verdicts

@@ -1,5 +1,6 @@
 // Allocations, views and accesses. A matched buffer is addressed as the interpreter does it, from its source's
 // strides, and never by the index conversion that a pass would use.
+#include "ir/visitor.h"
 #include "verifier/aligned/side.h"
 
 namespace tircheck::verifier::aligned {
@@ -9,10 +10,35 @@ using enum Requirement::Kind;
 
 int64_t BytesOf(ir::Type type) { return int64_t{type.lanes} * type.element_bytes(); }
 
-/// Memory holds a float as its bits, so that retyped storage is seen through.
-ir::Type StoredAs(ir::Type type) {
-  return !type.is_float() ? type.element() : type.bits == 64 ? ir::Type::Int(64) : ir::Type::UInt(type.bits);
-}
+/// Whether the function names the buffer outside its kernels, apart from allocating it.
+class HostUse final : public ir::Visitor {
+ public:
+  explicit HostUse(const ir::Buffer& buffer) : buffer_(buffer) {}
+
+  void VisitStmt(const ir::Stmt& stmt) override {
+    const auto* loop = stmt->As<ir::For>();
+    if (loop && loop->kind == ir::ForKind::kThreadBinding && ir::AxisOf(loop->thread_tag)) {
+      is_found |= ir::HasUnloweredReduction(stmt);
+      return;
+    }
+    for (size_t i = 0; stmt->As<ir::Block>() && i < stmt->As<ir::Block>()->matches.size(); ++i)
+      is_found |= stmt->As<ir::Block>()->matches[i].source.buffer == buffer_;
+    Visitor::VisitStmt(stmt);
+  }
+  void VisitExpr(const ir::Expr& expr) override {
+    is_found |= expr->As<ir::BufferRefNode>() && expr->As<ir::BufferRefNode>()->buffer == buffer_;
+    Visitor::VisitExpr(expr);
+  }
+  void VisitAccess(const ir::Access& access, ir::AccessUse use) override {
+    is_found |= access.buffer == buffer_;
+    Visitor::VisitAccess(access, use);
+  }
+
+  bool is_found = false;
+
+ private:
+  const ir::Buffer& buffer_;
+};
 
 }  // namespace
 
@@ -28,11 +54,23 @@ const Side::View& Side::ViewOf(const ir::Buffer& buffer) {
   const Binding* binding = Find(buffer.get());
   if (!binding) ledger_.Fail("a buffer has no memory here");
   const Memory* memory = binding->view->pointer.memory;
-  // The interpreter would give each block a copy of its own.
   const bool is_guest = context().axes && memory && memory->buffer && !memory->space && memory->call == context().call &&
                         ir::SpaceOf(memory->buffer->scope) != ir::Space::kGlobal;
-  if (is_guest) ledger_.Fail("a kernel's own memory is allocated outside it");
-  return *binding->view;
+  return is_guest ? Adopt(buffer, *binding->view) : *binding->view;
+}
+
+/// A buffer that only kernels use is as if each of them allocated it first.
+const Side::View& Side::Adopt(const ir::Buffer& buffer, const View& view) {
+  const auto [entry, is_new] = guests_.try_emplace(buffer.get(), view);
+  if (!is_new) return entry->second;
+  Memory own = *view.pointer.memory;
+  HostUse use(buffer);
+  use.VisitStmt(context().function->body);
+  own.space = ir::SpaceOf(buffer->scope);
+  own.depth = context().kernel_depth;
+  if (own.buffer != buffer || use.is_found || !own.space) ledger_.Fail("it is not known who shares an allocation");
+  entry->second.pointer.memory = &common_.storage.Add(std::move(own));
+  return entry->second;
 }
 
 Memory& Side::NewScratch(const ir::Buffer& buffer) {
@@ -53,7 +91,8 @@ void Side::Allocate(const ir::Buffer& buffer, const std::string& fragment_layout
   memory.fragment_layout = fragment_layout;
   frames_.back()->allocations.push_back(&memory);
   DefineView(buffer, {.memory = &memory});
-  const View& view = ViewOf(buffer);
+  const View& view = *Find(buffer.get())->view;
+  for (size_t i = 0; i + 1 < view.strides.size(); ++i) memory.strides.push_back(view.strides[i] * BytesOf(buffer->dtype));
   Polynomial elements = view.offset + 1;
   for (size_t i = 0; i < buffer->shape.size(); ++i) {
     const Polynomial last = Index(buffer->shape[i]) - 1;

@@ -220,7 +220,7 @@ class Matcher {
     const Ledger::Scope scope(ledger_);
     const Polynomial iteration = terms_.NewIndex(a.number, Role::kUniform);
     terms_.Assume(terms_.AtLeastZero(b.number - 1 - iteration));
-    storage_.EnterLoop(loop.is_concurrent() || loop.kind == ir::ForKind::kThreadBinding);
+    storage_.EnterLoop(iteration, loop.is_concurrent() || loop.kind == ir::ForKind::kThreadBinding);
     before_.EnterLoop(a, iteration);
     after_.EnterLoop(b, iteration);
     Finish();
@@ -232,7 +232,7 @@ class Matcher {
     const Head b = after_.Consume();
     const Ledger::Scope scope(ledger_);
     ++effects_;
-    storage_.EnterLoop(false);
+    storage_.EnterLoop(terms_.NewSymbol({}, Role::kUniform), false);
     before_.EnterBodyOf(a);
     after_.EnterBodyOf(b);
     const Polynomial goes_on = before_.Condition(a.stmt->As<ir::While>()->condition);
@@ -261,7 +261,7 @@ class Matcher {
     for (ir::Axis axis = 0; axis < ir::kAxes; ++axis) ledger_.Require(terms_.Equal(extents[axis], others[axis]), "two launches differ");
     const Ledger::Scope scope(ledger_);
     const Axes indices = IndicesOf(extents);
-    storage_.EnterLoop(true);
+    storage_.EnterKernel(indices, extents[0], has_warps || other_has_warps);
     before_.EnterKernel(a, indices, extents);
     after_.EnterKernel(b, indices, others);
     Finish();
@@ -294,8 +294,9 @@ class Matcher {
     const Head& head = before_.Peek();
     const ir::Type type = head.call->type.element();
     const bool is_used = !head.stmt->As<ir::Evaluate>() && !after_.Peek().stmt->As<ir::Evaluate>();
-    const Effect a = before_.EvaluateEffect(head.call);
-    const Effect b = after_.EvaluateEffect(after_.Peek().call);
+    const auto evaluate = after_.HasTiledFragment(after_.Peek().call) ? &Side::EvaluateFragmentOp : &Side::EvaluateEffect;
+    const Effect a = (before_.*evaluate)(head.call);
+    const Effect b = (after_.*evaluate)(after_.Peek().call);
     if (a.name != b.name || a.is_external != b.is_external || a.arguments.size() != b.arguments.size() ||
         a.places.size() != b.places.size() ||
         (!after_.Peek().stmt->As<ir::Evaluate>() && (!is_used || head.call->type != after_.Peek().call->type)))
@@ -360,6 +361,7 @@ class Matcher {
 }  // namespace
 
 void MatchSides(Common& common, Side& before, Side& after, bool may_drop_assertions) {
+  common.storage.inputs = common.terms.size();
   Matcher(common, before, after, may_drop_assertions).Bodies();
   common.storage.Finish();
 }

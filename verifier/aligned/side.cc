@@ -311,7 +311,9 @@ std::pair<Axes, bool> Side::ExtentsOf(const Head& kernel) {
 
 void Side::EnterKernel(const Head& kernel, const Axes& indices, const Axes& extents) {
   Context& inner = Push(Frame::Kind::kBody, kernel.stmt).context;
+  guests_.clear();
   inner.reading = Reading::kThreads;
+  inner.kernel_depth = common_.storage.depth();
   inner.axes = std::make_shared<const std::array<Axes, 2>>(std::array{indices, extents});
   inner.can_break = false;
 }

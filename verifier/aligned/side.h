@@ -28,7 +28,7 @@ struct Effect {
   /// Equal for calls that do the same with equal arguments.
   std::string name;
   std::vector<Actual> arguments = {};
-  /// Where it stores, besides through its pointers.
+  /// The cells that it reaches, besides through its pointers.
   std::vector<Place> places = {};
   bool is_external = false;
 };
@@ -64,6 +64,7 @@ struct Context {
   std::optional<interpreter::Reading> reading = {};
   /// In a kernel: its indices and their extents.
   std::shared_ptr<const std::array<Axes, 2>> axes = nullptr;
+  size_t kernel_depth = 0;
   std::vector<std::pair<const ir::For*, Value>> virtual_loops = {};
   const ir::Reducer* reducer = nullptr;
   bool is_async = false;
@@ -143,6 +144,12 @@ class Side {
   Value Describe(const Tensor& tensor, int64_t device_type);
   Effect EvaluateEffect(const ir::Expr& call);
 
+  // fragments.cc
+
+  /// Whether it is a wmma call on a buffer of fragments that is not yet flat.
+  bool HasTiledFragment(const ir::Expr& call);
+  Effect EvaluateFragmentOp(const ir::Expr& call);
+
  private:
   struct View {
     Value pointer;
@@ -207,6 +214,7 @@ class Side {
 
   void DefineView(const ir::Buffer& buffer, const Value& pointer);
   const View& ViewOf(const ir::Buffer& buffer);
+  const View& Adopt(const ir::Buffer& buffer, const View& view);
   Memory& NewScratch(const ir::Buffer& buffer);
   void Allocate(const ir::Buffer& buffer, const std::string& fragment_layout = {});
   void Match(const ir::MatchBuffer& match);
@@ -224,6 +232,11 @@ class Side {
   Value EvaluateCall(const ir::Expr& expr, const Polynomial& lane);
   std::vector<Actual> ArgumentsOf(const ir::CallNode& call);
   Effect EvaluateAllreduce(const ir::CallNode& call);
+
+  // fragments.cc
+
+  Memory& FragmentAt(const ir::Expr& pointer);
+  void AddFragment(Effect& effect, Memory& fragment, const ir::Expr& number);
 
   // abi.cc
 
@@ -246,6 +259,8 @@ class Side {
   std::vector<std::unique_ptr<Frame>> frames_;
   /// Blocks without their predicate and their `init`, which have become branches.
   std::unordered_map<const ir::StmtNode*, std::pair<ir::Stmt, ir::Stmt>> plain_blocks_;
+  /// The views that the present kernel has adopted.
+  std::unordered_map<const ir::BufferNode*, View> guests_;
   std::unordered_map<const Memory*, Tensor> tensors_;
   Guard guard_;
   /// The last truncating division of what may be negative that is sure to have run, as if it rounded down, and its

@@ -1,6 +1,6 @@
 // Keeps the memory of the two sides in step.
 //
-// Each allocation of `before` lies at a fixed place in one of `after`, and every store goes to the same cell on both
+// Each allocation of `before` has a Link to one of `after`, and every store goes to the same cell on both
 // sides. So between two stores, loads of the same cell are one atom. `after`'s allocation may be older, or may have
 // served for another that is dead: it then holds something where `before` holds poison, which refines it.
 #pragma once
@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "verifier/aligned/ledger.h"
+#include "verifier/aligned/link.h"
 
 namespace tircheck::verifier::aligned {
 
@@ -40,7 +41,9 @@ class Storage {
   int epoch() const { return epoch_; }
 
   /// Round the body of a loop or a kernel that both sides have.
-  void EnterLoop(bool is_concurrent);
+  void EnterLoop(const Polynomial& iteration, bool is_concurrent);
+  /// `row` is the extent of `threadIdx.x`. `has_warps` says that a warp, not a thread, holds a matrix fragment.
+  void EnterKernel(const std::array<Polynomial, ir::kAxes>& indices, const Polynomial& row, bool has_warps);
   void LeaveLoop();
   bool is_concurrent() const;
   size_t depth() const { return loops_.size(); }
@@ -58,30 +61,31 @@ class Storage {
   /// `after` may hold a value where `before` holds poison.
   bool has_less_poison = false;
   bool has_async = false;
+  /// The atoms below this stand for sizes and scalars.
+  int inputs = 0;
   /// The parameters may overlap.
   bool may_alias = false;
 
  private:
-  struct Link {
-    Memory* after;
-    int64_t shift;
-    /// The epochs in which it is in use.
-    int first;
-    int last;
-    bool is_roomy = false;
-    bool is_plain = false;
-    bool is_external = false;
+  struct Index {
+    int atom;
+    smt::Interval range;
+    /// The widest space of which each of its values has a copy: all of them for a loop or a block.
+    ir::Space owns = ir::Space::kGlobal;
   };
   struct Loop {
     bool is_concurrent;
     int entry;
+    std::vector<Index> indices = {};
     std::vector<Link*> users = {};
+    bool is_kernel = false;
   };
 
   /// Whether the two are one cell. It links their allocations if it can.
   bool Correspond(const Place& before, const Place& after, bool tries_hard);
-  void Join(Memory& before, Memory& after, int64_t shift);
-  Polynomial HasRoom(const Memory& before, const Link& link);
+  bool MayRace(const Memory& memory) const;
+  /// Empty if the two cannot stand for each other.
+  std::optional<Link> Propose(const Memory& before, Memory& after) const;
   Link& Use(const Memory& before);
   void Touch(const Place& before, const Place& after);
   void RequireApart(const Memory& a, const Memory& b);
@@ -96,7 +100,7 @@ class Storage {
   std::vector<Loaded> loaded_;
   std::vector<Loop> loops_;
   int epoch_ = 0;
-  bool has_hoisted_ = false;
+  bool has_moved_ = false;
 };
 
 }  // namespace tircheck::verifier::aligned

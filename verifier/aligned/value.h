@@ -1,6 +1,7 @@
 // What an aligned proof knows of a value, and of a block of memory.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -24,6 +25,11 @@ struct Memory;
 using Taint = std::vector<int>;
 
 Taint Union(const Taint& a, const Taint& b);
+
+/// Memory holds a float as its bits, so that retyped storage is seen through.
+constexpr ir::Type StoredAs(ir::Type type) {
+  return !type.is_float() ? type.element() : type.bits == 64 ? ir::Type::Int(64) : ir::Type::UInt(type.bits);
+}
 
 struct Value {
   /// An integer, a condition, the bits of a float, or how many bytes into `memory` a pointer points.
@@ -56,7 +62,11 @@ struct Memory {
 
   /// Null for a workspace.
   ir::Buffer buffer = nullptr;
+  /// In bytes, of each axis but the last.
+  std::vector<Polynomial> strides = {};
+  /// For matrix fragments, once something has named them.
   std::string fragment_layout = {};
+  std::optional<std::array<int, 3>> fragment_shape = {};
   /// Empty outside a kernel.
   std::optional<ir::Space> space = {};
   /// The loops round it, the call that made it, and the branches and loops that were open.

@@ -268,10 +268,10 @@ bool InputSpace::Admits(const std::vector<Word>& symbols) const {
     const int64_t limit = kMaxElements + (has_chosen(buffer.shape) ? 0 : tensor->elements());
     if (((has_chosen(buffer.shape) || has_chosen(buffer.strides)) &&
          interpreter::Span(tensor->shape, tensor->strides, tensor->elem_offset) > limit) ||
-        (has_chosen({buffer.elem_offset}) && tensor->elem_offset > kMaxElements))
+        (ir::Contains(buffer.elem_offset, is_chosen) && tensor->elem_offset > kMaxElements))
       return false;
     for (size_t i = 0; i < buffer.strides.size(); ++i) {
-      if (tensor->strides[i] > kMaxElements && has_chosen({buffer.strides[i]})) return false;
+      if (tensor->strides[i] > kMaxElements && ir::Contains(buffer.strides[i], is_chosen)) return false;
     }
   }
   return std::ranges::all_of(assumptions_,

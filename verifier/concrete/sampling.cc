@@ -18,7 +18,6 @@ using ir::Stmt;
 constexpr double kTileCost = 2e6;
 /// One that follows a box may cost this much, to cover it.
 constexpr double kBoxCost = 1.5e8;
-constexpr double kGuessedTrips = 32;
 /// A thread's share of a matrix instruction.
 constexpr double kMatrixCost = 128;
 
@@ -87,9 +86,10 @@ double Sampler::CostOf(const Stmt& stmt, std::vector<std::string_view>& tags) co
   }
   if (const auto* loop = stmt->As<ir::For>()) {
     const bool repeats = IsBound(*loop) && std::ranges::count(tags, loop->thread_tag) > 0;
-    const auto trips = TripsOf(*loop);
+    // The sizes that are left free are mostly small.
+    const int64_t trips = repeats ? 1 : TripsOf(*loop).value_or(1);
     tags.emplace_back(loop->thread_tag);
-    const double cost = (repeats ? 1 : trips ? static_cast<double>(*trips) : kGuessedTrips) * CostOf(loop->body, tags);
+    const double cost = static_cast<double>(trips) * CostOf(loop->body, tags);
     tags.pop_back();
     return cost;
   }
@@ -124,7 +124,7 @@ interpreter::Windows Sampler::Choose(uint64_t position, const Box* wanted) const
     size_t depth = 0;
     for (const ir::For* loop = nest->As<ir::For>(); loop && cost > kTileCost; loop = OnlyLoop(loop->body), ++depth) {
       const int64_t trips = TripsOf(*loop).value_or(0);
-      const bool is_axis = box && depth < box->shape.size() && trips == box->shape[depth];
+      const bool is_axis = box && depth < box->shape.size() && (trips == box->shape[depth] || trips == 0);
       if (!is_axis && box && depth > 0 && cost <= kBoxCost) break;
       if (!is_axis) box = nullptr;
       if (trips <= 1 || !IsIndependent(*loop)) continue;

@@ -142,9 +142,8 @@ std::optional<Verdict> Fingerprints::ProveReal(const std::vector<Word>& symbols)
     auto outcomes = Run(symbols, domain);
     if (!outcomes) return std::nullopt;
     auto& [before, after] = *outcomes;
-    for (const Outcome* side : {&before, &after}) {
-      if (!side->trace.empty() || !side->uninterpreted.empty()) return std::nullopt;
-    }
+    if (!before.trace.empty() || !after.trace.empty()) return std::nullopt;
+    is_delicate_ = domain.is_delicate() || !before.uninterpreted.empty() || is_modest;
     if (!HaveSameFormulas(domain, before, after)) {
       if (!is_modest) obstacle_ = "the two compute their results by different formulas, or in narrower types";
       return std::nullopt;

@@ -22,6 +22,8 @@ class Fingerprints {
   /// In a field: the same formulas. It follows ProveExact.
   std::optional<Verdict> ProveReal(const std::vector<Word>& symbols);
 
+  /// Whether the last proof in a field should stand only if concrete runs find no witness.
+  bool is_delicate() const { return is_delicate_; }
   /// Why there is no proof.
   const std::string& obstacle() const { return obstacle_; }
 
@@ -39,6 +41,7 @@ class Fingerprints {
   std::unique_ptr<Rewritten> rewritten_;
   interpreter::Inputs inputs_;
   bool branches_on_data_ = false;
+  bool is_delicate_ = false;
   bool is_runnable_ = true;
   std::string obstacle_;
 };

@@ -1,5 +1,8 @@
 #include "verifier/fingerprint/straighten.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <unordered_set>
 
 #include "ir/equal.h"
@@ -34,6 +37,23 @@ bool OnlyStores(const Stmt& body) {
   return is_plain;
 }
 
+std::unordered_map<ir::Buffer, size_t> ConstantParameters(const ir::Function& function) {
+  std::unordered_map<ir::Buffer, size_t> constants;
+  for (size_t i = 0; i < function.params.size(); ++i) constants[function.params[i].buffer] = i;
+  ir::ForEachStmt(function.body, [&](const Stmt& stmt) {
+    if (const auto* store = stmt->As<ir::Store>()) constants.erase(store->access.buffer);
+    for (size_t i = 0; stmt->As<ir::Block>() && i < stmt->As<ir::Block>()->matches.size(); ++i)
+      constants.erase(stmt->As<ir::Block>()->matches[i].source.buffer);
+  });
+  ir::ForEachExpr(function.body, [&](const Expr& expr) {
+    if (const auto* ref = expr->As<ir::BufferRefNode>()) constants.erase(ref->buffer);
+    if (expr->kind == kAddressOf) constants.erase(expr->As<ir::AccessNode>()->access.buffer);
+    // Its destinations are written as loads.
+    if (ir::AsCall(expr, ir::Builtin::kAllreduce)) constants.clear();
+  });
+  return constants;
+}
+
 class Straightener : public ir::Rewriter {
  public:
   explicit Straightener(Straightening wanted) : wanted_(wanted) {}
@@ -52,6 +72,7 @@ class Straightener : public ir::Rewriter {
   }
 
   Expr RewriteExpr(const Expr& expr) override {
+    if (const auto* load = expr->As<ir::AccessNode>(); load && wanted_.branches && IsGather(*load)) return Gather(*load);
     const bool may_convert = wanted_.conversions && expr->type.is_float() && ir::AsCall(expr, ir::Builtin::kReinterpret);
     const Expr cast = may_convert ? RecogniseConversion(expr) : nullptr;
     has_changed |= cast != nullptr;
@@ -59,12 +80,35 @@ class Straightener : public ir::Rewriter {
   }
 
   bool has_changed = false;
+  /// The parameters whose contents never change, with their positions.
+  std::unordered_map<ir::Buffer, size_t> constants;
 
  private:
   bool IsData(const Expr& expr) const {
     return ir::Contains(expr, [&](const Expr& part) {
       return part->kind == kLoad || data_.contains(part.get()) || (part->kind == kVar && part->type.is_float());
     });
+  }
+
+  bool IsGather(const ir::AccessNode& load) const {
+    return load.kind == kLoad && constants.contains(load.access.buffer) && load.type.is_scalar() && !load.access.mask &&
+           std::ranges::any_of(load.access.indices, [&](const Expr& index) { return IsData(index); });
+  }
+
+  Expr Gather(const ir::AccessNode& load) {
+    has_changed = true;
+    std::vector<ir::Var> indices;
+    for (const Expr& index : load.access.indices) indices.push_back(ir::NewVar("index", index->type));
+    const auto function = [&](ir::Type type, const char* name) {
+      std::vector<Expr> arguments{ir::StringImm(fmt::format("{} of parameter {}", name, constants.at(load.access.buffer)))};
+      arguments.insert(arguments.end(), indices.begin(), indices.end());
+      return ir::Call(type, ir::Builtin::kCallPureExtern, std::move(arguments));
+    };
+    constexpr ir::Type kInt = ir::Type::Int(32);
+    const Expr risk = ir::Binary(kDiv, ir::IntImm(kInt, 1), function(kInt, "the bounds"));
+    Expr value = Choose(ir::Cast(ir::Type::Bool(), risk), function(load.type, "an element"), ir::Constant(load.type, 0));
+    for (size_t i = 0; i < indices.size(); ++i) value = ir::Let(indices[i], RewriteExpr(load.access.indices[i]), value);
+    return value;
   }
 
   Expr Guarded(const Expr& value) const { return guard_ ? Choose(guard_, value, ir::Constant(value->type, 0)) : value; }
@@ -102,6 +146,7 @@ std::optional<ir::Module> Straighten(const ir::Module& module, Straightening wan
   Straightener straightener(wanted);
   ir::Module result = module;
   for (ir::Function& function : result.functions) {
+    if (function.body && module.functions.size() == 1) straightener.constants = ConstantParameters(function);
     if (function.body) function.body = straightener.RewriteStmt(function.body);
   }
   return straightener.has_changed ? std::optional(std::move(result)) : std::nullopt;
