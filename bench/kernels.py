@@ -1,11 +1,10 @@
 """The figures for GPU kernels. The peer is Oclgrind."""
 
-import statistics
 import sys
 from collections import Counter
 from pathlib import Path
 
-from measure import CORPUS, median_seconds, output_of, record_corpus, records_of
+from measure import CORPUS, median_seconds, output_of, records_of
 
 OURS = ("run", "kernel.py", "--inputs", "inputs.npz", "--race-free")
 THEIRS = ("oclgrind-kernel", "--data-races", "--uninitialized", "--num-threads", "1", "kernel.sim")
@@ -23,16 +22,6 @@ def tiled_matmul(tircheck: Path, work: Path) -> None:
             f"{size}-cubed kernel: {rate / 1e6:.0f} M multiply-adds a second, {rate / peer:.0f}x Oclgrind's "
             f"{peer / 1e6:.2f} M; shadow memory is {shadow:.2f}x the data"
         )
-
-
-def gpu_verdicts(tircheck: Path, work: Path) -> None:
-    record_corpus("gpu_", work)
-    records = records_of(tircheck, "check", "--pairs", work / "pairs.jsonl", "--jobs", "1", "--json")
-    seconds = [record["seconds"] for record in records]
-    print(
-        f"GPU pairs: {dict(Counter(record['verdict'] for record in records))}; geometric mean "
-        f"{1e3 * statistics.geometric_mean(seconds):.1f} ms, slowest {max(seconds):.1f} s, in all {sum(seconds):.0f} s"
-    )
 
 
 def barriers(tircheck: Path, work: Path) -> None:

@@ -8,8 +8,9 @@ import statistics
 import sys
 from pathlib import Path
 
-from kernels import barriers, gpu_verdicts, tiled_matmul
+from kernels import barriers, tiled_matmul
 from measure import CORPUS, median_seconds, record_corpus, records_of
+from proofs import corpus, deployed, tile
 from remaps import remaps
 
 SIZE = 512
@@ -50,7 +51,7 @@ def verdicts(tircheck: Path, work: Path) -> None:
     print(f"compiling both sides: {1e3 * baseline:.0f} ms, over the {len(judged)} of {len(theirs)} pairs it can judge")
     ways = {
         "in one list": [listed[i]["seconds"] for i in judged],
-        "of which tested": [listed[i]["seconds"] for i in judged if listed[i]["verdict"] == "tested"],
+        "of which not identical": [listed[i]["seconds"] for i in judged if listed[i]["method"] != "identical"],
         "a process each, start-up included": [
             median_seconds(1, tircheck, "check", listed[i]["before"], listed[i]["after"]) for i in judged
         ],
@@ -76,8 +77,10 @@ def main() -> None:
     print(f"start-up: {1e3 * median_seconds(50, tircheck, '--version'):.1f} ms")
     matmuls(tircheck, work)
     verdicts(tircheck, work)
+    corpus(tircheck, work)
+    tile(tircheck, work)
+    deployed(tircheck, work)
     tiled_matmul(tircheck, work / "kernel")
-    gpu_verdicts(tircheck, work)
     barriers(tircheck, work / "kernel")
     remaps(tircheck)
 
