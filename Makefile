@@ -1,8 +1,8 @@
 # `make demo` and `make test` each install what they need. On a system without apt, install the tools yourself;
 # CMake then fetches the libraries that it does not find.
 
-BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-venv python3-pip zlib1g-dev libminizip-dev libfmt-dev \
-                  libcli11-dev rapidjson-dev
+BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-dev python3-venv python3-pip zlib1g-dev libminizip-dev \
+                  libfmt-dev libcli11-dev rapidjson-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev oclgrind
 LINT_PACKAGES := clang-format clang-tidy
 

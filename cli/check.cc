@@ -14,6 +14,7 @@
 #include "ir/error.h"
 #include "ir/read.h"
 #include "report/json.h"
+#include "report/replay.h"
 #include "report/terminal.h"
 
 namespace tircheck::cli {
@@ -25,8 +26,7 @@ Record Judge(const Pair& pair, const Options& common) {
   const auto start = std::chrono::steady_clock::now();
   const Options options = OptionsOf(pair, common);
   Record record{pair.before, pair.after, options.pass};
-  const auto spell = [](const std::string& path) { return ShellQuote(path.starts_with('-') ? "./" + path : path); };
-  record.replay = fmt::format("tircheck check {} {}{}", spell(pair.before), spell(pair.after), SpellOptions(options));
+  record.replay = report::ReplayCommand(pair.before, pair.after, options);
   try {
     const ir::Module before = ir::ReadModule(pair.before);
     record.verdict = check(before, ir::ReadModule(pair.after), options);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "gate/settings.h"
 #include "report/record.h"
 #include "verifier/options.h"
 #include "verifier/remap/remap.h"
@@ -21,6 +22,7 @@ struct Request {
   std::string function;
   std::string outputs_file;
   RemapRequest remap;
+  gate::Settings gate;
   int jobs = 0;
   bool json = false;
   bool race_free = false;
@@ -30,13 +32,11 @@ int Check(const Request& request);
 int Run(const Request& request);
 int Opt(const Request& request);
 int Remap(const Request& request);
+int Gate(const Request& request);
 
 ExitStatus StatusOf(const report::Record& record);
 /// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.
 ExitStatus Worse(ExitStatus a, ExitStatus b);
-/// The options that change a verdict, as a shell would take them.
-std::string SpellOptions(const Options& options);
-std::string ShellQuote(const std::string& word);
 /// Throws InputError if it cannot, as on a full disk.
 void Print(const std::string& text);
 

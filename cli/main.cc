@@ -32,27 +32,55 @@ constexpr const char* kCheckExamples =
     "  tircheck check dumps/                 00-input.json, 01-Pass.json, ... each against the next\n"
     "  tircheck check --pairs pairs.jsonl    a line each: {\"before\": ..., \"after\": ...}\n\n";
 
+constexpr const char* kGateFooter =
+    "Example:\n  tircheck gate --require-pass MyPass -- python train.py\n\n"
+    "The command's Python must have the tircheck package. Exit status:\n"
+    "  1  a refutation that is not in the baseline\n"
+    "     otherwise the command's own, if it failed\n"
+    "  3  nothing was checked, a required pass was not judged, or with --strict a pair is undecided";
+
 /// Options whose text needs more work than CLI11 does.
 struct Spelled {
   std::vector<std::string> sizes;
   std::vector<std::string> remaps;
-  std::string floats = "real";
   std::optional<std::string> smt_folder;
 };
 
-void AddCommonOptions(CLI::App& command, Request& request, Spelled& spelled) {
-  Options& options = request.options;
-  command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")
-      ->type_name("NAME=N")
-      ->allow_extra_args(false);
+void AddLimits(CLI::App& command, Options& options) {
   command.add_option("--assume", options.assumptions, "A condition on sizes and scalars, such as 'n % 4 == 0'")
       ->type_name("EXPR")
       ->allow_extra_args(false);
   command
-      .add_option("--timeout", options.timeout_seconds,
-                  "Give up on a pair, a run or a map after this long (default 60)")
+      .add_option(
+          "--timeout", options.timeout_seconds,
+          fmt::format("Give up on a pair, a run or a map after this long (default {})", options.timeout_seconds))
       ->type_name("SECONDS")
       ->check(CLI::Range(1e-3, 1e8).description(""));
+}
+
+void AddSeed(CLI::App& command, Options& options) {
+  command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
+}
+
+void AddStrictness(CLI::App& command, Options& options) {
+  const auto set_floats = [&options](const std::string& mode) {
+    options.floats = mode == "exact" ? FloatMode::kExact : FloatMode::kReal;
+  };
+  command
+      .add_option_function<std::string>("--floats", set_floats,
+                                        "real: may reorder and fuse (default); exact: the same bits")
+      ->type_name("real|exact")
+      ->check(CLI::IsMember({"real", "exact"}).description(""));
+  command.add_flag("--aliasing", options.aliasing, "Also let buffers overlap, unless the function has tirx.noalias");
+  command.add_flag("--strict-overflow", options.strict_overflow,
+                   "Refute a new overflow even if it needs an integer above 1024");
+}
+
+void AddCommonOptions(CLI::App& command, Request& request, Spelled& spelled) {
+  command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+  AddLimits(command, request.options);
   command.add_option("--emit-smt", spelled.smt_folder, "Write each query to Z3 into this folder")->type_name("DIR");
   command.add_flag("--json", request.json, "Print one JSON object a line");
 }
@@ -62,22 +90,35 @@ void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
   AddCommonOptions(command, request, spelled);
   command.add_option("--inputs", options.inputs_file, "Fix parameters to the arrays of their names")
       ->type_name("FILE.npz");
-  command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
+  AddSeed(command, options);
 }
 
 void AddJudgingOptions(CLI::App& command, Request& request, Spelled& spelled) {
   AddInputOptions(command, request, spelled);
-  command.add_option("--floats", spelled.floats, "real: may reorder and fuse (default); exact: the same bits")
-      ->type_name("real|exact")
-      ->check(CLI::IsMember({"real", "exact"}).description(""));
-  command.add_flag("--aliasing", request.options.aliasing,
-                   "Also let buffers overlap, unless the function has tirx.noalias");
-  command.add_flag("--strict-overflow", request.options.strict_overflow,
-                   "Refute a new overflow even if it needs an integer above 1024");
+  AddStrictness(command, request.options);
+}
+
+void AddGateOptions(CLI::App& command, Request& request) {
+  gate::Settings& settings = request.gate;
+  const auto add_names = [&](const char* flag, std::vector<std::string>& names, const char* help) {
+    command.add_option(flag, names, help)->type_name("NAME")->allow_extra_args(false);
+  };
+  command.footer(kGateFooter);
+  command.add_option("command", request.paths, "The command to watch, after --")->required()->type_name("");
+  command.add_option("--baseline", settings.baseline, "Refutations that are known, and do not fail")->type_name("FILE");
+  command.add_flag("--update-baseline", settings.updates_baseline, "Write this run's refutations to the baseline");
+  command.add_flag("--strict", settings.strict, "Also fail on unknown and invalid");
+  add_names("--only-pass", settings.only_passes, "Judge only this pass or primitive");
+  add_names("--only-func", settings.only_functions, "Judge only this function");
+  add_names("--require-pass", settings.required_passes, "Fail if this pass or primitive was never judged");
+  command.add_option("--save", settings.save_folder, "Where failing pairs go (default: tircheck-failures)")
+      ->type_name("DIR");
+  AddLimits(command, settings.options);
+  AddSeed(command, settings.options);
+  AddStrictness(command, settings.options);
 }
 
 void Resolve(const Spelled& spelled, Options& options) {
-  options.floats = spelled.floats == "exact" ? FloatMode::kExact : FloatMode::kReal;
   for (const std::string& list : spelled.sizes) {
     for (const std::string& size : CLI::detail::split(list, ',')) {
       const size_t equals = std::min(size.find('='), size.size());
@@ -114,6 +155,15 @@ int Main(int argc, char** argv) {
   check.add_option("paths", request.paths, "BEFORE AFTER, or a folder of numbered dumps")->type_name("");
   check.add_option("--pairs", request.pairs_file, "Judge the pairs that a file lists")->type_name("FILE.jsonl");
   check.add_option("--pass", request.options.pass, "The pass that made the pair")->type_name("NAME");
+  check.add_option("--func", request.options.function, "Judge only this function")->type_name("NAME");
+  check.add_option("--stage", request.options.stage, "How GPU threads are read, if --pass does not tell")
+      ->type_name("STAGE")
+      ->check(CLI::IsMember({"schedule", "lowering", "finished"}));
+  check
+      .add_option("--tolerance", request.options.tolerance,
+                  "Let floats be off by T * (1 + |before|); no proof is sought")
+      ->type_name("T")
+      ->check(CLI::Range(0.0, 1e8).description(""));
   check.add_option("--remap", spelled.remaps, "A parameter whose layout changes, such as 'B=lambda i, j: (j, i)'")
       ->type_name("BUFFER=LAMBDA")
       ->allow_extra_args(false);
@@ -152,12 +202,16 @@ int Main(int argc, char** argv) {
   remap.add_option("--inverse", request.remap.inverse, "A map that must take each element back")->type_name("LAMBDA");
   AddCommonOptions(remap, request, spelled);
 
+  CLI::App& gate = *app.add_subcommand("gate", "Check every pass and schedule that a Python command has TVM apply");
+  AddGateOptions(gate, request);
+
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) {
       fmt::print(stderr, "{}", app.help());
       return kUnusable;
     }
+    if (gate.parsed()) return Gate(request);
     Resolve(spelled, request.options);
     return check.parsed() ? Check(request) : run.parsed() ? Run(request) : opt.parsed() ? Opt(request) : Remap(request);
   } catch (const CLI::ParseError& error) {

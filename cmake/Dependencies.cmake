@@ -19,7 +19,17 @@ function(tircheck_headers name header repository tag folder)
   target_include_directories(tircheck::${name} SYSTEM INTERFACE ${include_dir})
 endfunction()
 
+# Puts a wheel's files in a folder of its name in the build tree.
+function(tircheck_pip_install name version)
+  if(NOT EXISTS ${CMAKE_BINARY_DIR}/${name})
+    execute_process(
+      COMMAND ${Python_EXECUTABLE} -m pip install --quiet --target ${CMAKE_BINARY_DIR}/${name} ${name}==${version}
+      COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endfunction()
+
 find_package(Threads REQUIRED)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 tircheck_headers(rapidjson rapidjson/reader.h Tencent/rapidjson 24b5e7a8b27f42fa16b96fc70aade9106cf7102f include)
 tircheck_headers(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
 
@@ -47,18 +57,13 @@ endif()
 
 # Z3 5 comes from the z3-solver wheel: Debian's 4.8 hangs past its limits. Z3_ROOT names another copy.
 if(NOT Z3_ROOT)
-  find_package(Python 3.9 REQUIRED COMPONENTS Interpreter)
   execute_process(
     COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('z3').submodule_search_locations[0])"
     OUTPUT_VARIABLE Z3_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
 if(NOT Z3_ROOT)
   set(Z3_ROOT ${CMAKE_BINARY_DIR}/z3-solver/z3)
-  if(NOT EXISTS ${Z3_ROOT})
-    execute_process(
-      COMMAND ${Python_EXECUTABLE} -m pip install --quiet --target ${CMAKE_BINARY_DIR}/z3-solver z3-solver==5.5.0.0
-      COMMAND_ERROR_IS_FATAL ANY)
-  endif()
+  tircheck_pip_install(z3-solver 5.5.0.0)
 endif()
 file(GLOB Z3_LIBRARY ${Z3_ROOT}/lib/libz3.so.[5-9].*)
 if(NOT Z3_LIBRARY)

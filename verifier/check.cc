@@ -8,6 +8,7 @@
 
 #include "ir/error.h"
 #include "verifier/adapt/adapt.h"
+#include "verifier/contract.h"
 
 namespace tircheck {
 namespace {
@@ -40,15 +41,24 @@ std::string_view NameOf(Verdict::Status status) {
 
 Verdict check(const ir::Module& before, const ir::Module& after, const Options& options) {
   verifier::RequireRemappedBuffers(before, options);
-  const std::vector<const ir::Function*> entries = verifier::EntriesOf(before);
+  verifier::RequireStage(options.stage);
+  std::vector<const ir::Function*> entries = verifier::EntriesOf(before);
+  const bool has_several = entries.size() > 1;
+  if (!options.function.empty()) entries = {before.Find(options.function)};
+  if (!entries.empty() && !entries[0])
+    throw InputError(fmt::format("{} has no function {}", before.source, options.function));
   Options each = options;
-  each.allows_unused |= entries.size() > 1;
+  each.allows_unused |= has_several;
+  each.tries_proofs &= options.tolerance == 0;
+  if (!options.stage.empty()) each.pass = options.stage;
   std::vector<Verdict> verdicts;
   std::vector<std::string> assumptions;
   for (const ir::Function* function : entries) {
     std::optional<Verdict> verdict = JudgeFunction(before, *function, after, each);
     if (!verdict) continue;
-    if (entries.size() > 1) verdict->function = function->name;
+    if (has_several) verdict->function = function->name;
+    if (options.tolerance > 0 && verdict->status == Status::kTested)
+      verdict->assumptions.push_back(fmt::format("floats may be off by {} * (1 + |before|)", options.tolerance));
     for (const std::string& assumption : verdict->assumptions) {
       if (std::ranges::find(assumptions, assumption) == assumptions.end()) assumptions.push_back(assumption);
     }

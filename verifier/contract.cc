@@ -3,6 +3,8 @@
 #include <array>
 #include <string>
 
+#include "ir/error.h"
+
 namespace tircheck::verifier {
 namespace {
 
@@ -14,6 +16,9 @@ Contract Lookup(std::string_view pass) {
     Contract contract;
   };
   static constexpr auto kContracts = std::to_array<Row>({
+      {" schedule ", {.stage = kSchedule, .leaves_barriers_to_sync = true}},
+      {" lowering ", {.stage = kLowering}},
+      {" finished ", {.stage = kFinished}},
       {" SkipAssert ", {.may_drop_assertions = true}},
       {" unsafe_set_dtype ", {.unjudgeable = "unsafe_set_dtype changes values by design"}},
       {" Schedule ApplyDefaultSchedule DefaultGPUSchedule MetaScheduleApplyDatabase MetaScheduleTuneTIR split fuse "
@@ -38,8 +43,7 @@ Contract Lookup(std::string_view pass) {
        "MakePackedAPI FP8StorageLegalize BF16StorageLegalize LowerTVMBuiltin LowerWarpMemory LowerIntrin ",
        {.stage = kFinished}},
   });
-  pass = pass.substr(0, pass.find_first_of(":("));
-  const std::string name = " " + std::string(pass.substr(pass.rfind('.') + 1)) + " ";
+  const std::string name = " " + std::string(PlainName(pass)) + " ";
   for (const Row& row : kContracts) {
     if (name.find(' ', 1) == name.size() - 1 && row.names.find(name) != std::string_view::npos) return row.contract;
   }
@@ -47,6 +51,16 @@ Contract Lookup(std::string_view pass) {
 }
 
 }  // namespace
+
+std::string_view PlainName(std::string_view pass) {
+  pass = pass.substr(0, pass.find_first_of(":("));
+  return pass.substr(pass.rfind('.') + 1);
+}
+
+void RequireStage(std::string_view name) {
+  if (!name.empty() && name != "schedule" && name != "lowering" && name != "finished")
+    throw InputError("the stage must be schedule, lowering or finished, not " + std::string(name));
+}
 
 Contract ContractOf(std::string_view pass, std::string_view next_pass) {
   Contract contract = Lookup(pass);

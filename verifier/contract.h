@@ -27,10 +27,18 @@ struct Contract {
   bool synchronizes = false;
   /// Why its pairs cannot be judged. Empty if they can.
   std::string_view unjudgeable = {};
+  /// As in Options.
+  double tolerance = 0;
 };
 
 /// A namespace before the name, as in "tirx.SkipAssert" or "Schedule.split", makes no difference. Nor do arguments
 /// after it, as in "ThreadSync:shared.dyn".
+std::string_view PlainName(std::string_view pass);
+
+/// Throws InputError unless it names a stage, or is empty.
+void RequireStage(std::string_view name);
+
+/// The name of a stage stands for any pass of that stage.
 Contract ContractOf(std::string_view pass, std::string_view next_pass);
 
 }  // namespace tircheck::verifier

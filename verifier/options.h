@@ -32,6 +32,12 @@ struct Options {
   std::string pass = {};
   /// The pass that comes straight after it, if that is known. A run of ThreadSync counts as one.
   std::string next_pass = {};
+  /// "schedule", "lowering" or "finished", for a pass whose author declares it. It selects the contract instead.
+  std::string stage = {};
+  /// If positive, a float of `after` may be off by `tolerance * (1 + |before|)`. No proof is then sought.
+  double tolerance = 0;
+  /// Judges only this function of a module.
+  std::string function = {};
   uint64_t seed = 0;
   /// For one pair.
   double timeout_seconds = 60;

@@ -1,4 +1,4 @@
-"""The tests run the program that TIRCHECK names, or else the one on the PATH."""
+"""The tests use the program that TIRCHECK names and the Python package beside it, or else the installed ones."""
 
 import json
 import os
@@ -10,6 +10,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "corpus"))
+if "TIRCHECK" in os.environ:
+    PACKAGE = str(Path(os.environ["TIRCHECK"]).parent / "python")
+    sys.path.insert(0, PACKAGE)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
 
 class Tircheck:

@@ -4,9 +4,12 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 # A folder may include only folders on later rows.
-ROWS = [["cli"], ["report"], ["verifier"], ["interpreter", "passes"], ["smt"], ["ir"]]
+ROWS = [["cli", "python"], ["gate"], ["report"], ["verifier"], ["interpreter", "passes"], ["smt"], ["ir"]]
 
 
 def includes(root, folder):
@@ -37,6 +40,26 @@ def test_pip_installs_a_program_that_needs_nothing_else(root, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
     subprocess.run([tmp_path / "env" / "bin" / "pip", "install", "--quiet", root], check=True)
     command = ["tircheck", "opt", root / "examples" / "tiled_matmul.py", "--pass", "LowerMatchBuffer"]
-    environment = os.environ | {"PATH": str(tmp_path / "env" / "bin")}
+    environment = os.environ | {"PATH": str(tmp_path / "env" / "bin"), "PYTHONPATH": ""}
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
     assert result.stderr.startswith("proved")
+    script = """
+import importlib.metadata, sys, tircheck
+(plugin,) = importlib.metadata.entry_points(group="pytest11")
+print(tircheck.check(*sys.argv[1:]).verdict, plugin.value, importlib.metadata.requires("tircheck"))
+"""
+    pair = [root / "examples" / "miscompiled" / name for name in ("before.py", "after.py")]
+    output = subprocess.check_output(["python", "-I", "-c", script, *pair], env=environment, text=True)
+    assert output == "refuted tircheck.pytest_plugin None\n"
+
+
+@pytest.mark.skipif("TIRCHECK" not in os.environ, reason="it installs the build tree that TIRCHECK is in")
+def test_a_cmake_project_uses_the_installed_matcher(root, tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    for command in (
+        ["cmake", "--install", Path(os.environ["TIRCHECK"]).parent, "--prefix", prefix],
+        ["cmake", "-S", root / "examples" / "gtest", "-B", build, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"],
+        ["cmake", "--build", build],
+    ):
+        subprocess.run(command, check=True)
+    assert "[  PASSED  ] 2 tests." in subprocess.check_output([build / "pass_test"], text=True)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "ir/text.h"
@@ -26,6 +27,7 @@ class Comparison {
       : before_(before), after_(after), mode_(mode), bounds_(mode) {}
 
   Finding Run(const Contract& contract) {
+    tolerance_ = contract.tolerance;
     Finding finding = Faults(contract);
     if (finding.status == Status::kAgree && !is_sample_) finding = Calls();
     if (finding.status == Status::kAgree) finding = Values();
@@ -125,9 +127,13 @@ class Comparison {
 
   bool Differs(ir::Type type, const interpreter::Cell& a, const interpreter::Cell& b) {
     if (is_sample_ && b[0] == kUndef) return false;
-    const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != kUndef
-                                    ? Agreement::kDifferent
-                                    : bounds_.Compare(type, a, b);
+    if (tolerance_ > 0 && type.is_float() && !interpreter::IsPoison(a[0]) && !interpreter::IsPoison(b[0])) {
+      const double was = interpreter::ToNumber(type, a[0]);
+      const double error = std::abs(interpreter::ToNumber(type, b[0]) - was);
+      if (std::isfinite(was) && error <= tolerance_ * (1 + std::abs(was))) return false;
+    }
+    const Agreement agreement =
+        interpreter::IsPoison(b[0]) && a[0] != kUndef ? Agreement::kDifferent : bounds_.Compare(type, a, b);
     is_inconclusive_ |= agreement == Agreement::kInconclusive;
     return agreement == Agreement::kDifferent;
   }
@@ -178,6 +184,7 @@ class Comparison {
   interpreter::FloatMode mode_;
   BoundedDomain bounds_;
   bool is_sample_ = before_.is_partial || after_.is_partial;
+  double tolerance_ = 0;
   int64_t compared_ = 0;
   bool is_inconclusive_ = false;
 };

@@ -56,6 +56,7 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
       mode_(options.floats),
       needs_bounds_(needs_bounds),
       limits_(LimitsFor(options)) {
+  contract_.tolerance = options.tolerance;
   RequireSameKinds(space.params(), after_params_);
   try {
     if (threading_.before.prefers_lockstep) in_lockstep_[0].emplace(before.module, before.entry);
@@ -161,7 +162,9 @@ std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Input
   const int64_t start = steps_;
   const auto run = [&]() -> std::optional<Outcomes> {
     std::optional<Outcome> first = Run(inputs, domain, max_steps, nullptr);
-    std::optional<Outcome> second = !first ? std::nullopt : first->fault ? Outcome{} : Run(inputs, domain, max_steps, &*first);
+    std::optional<Outcome> second = !first         ? std::nullopt
+                                    : first->fault ? Outcome{}
+                                                   : Run(inputs, domain, max_steps, &*first);
     steps_ = start;
     return second ? std::optional(Outcomes{std::move(*first), std::move(*second)}) : std::nullopt;
   };

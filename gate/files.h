@@ -1,0 +1,14 @@
+// Writes files that several processes may be reading or writing. Each function throws InputError.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace tircheck::gate {
+
+/// Makes the folders on the way, and replaces the file only once the new one is whole.
+void WriteFile(const std::filesystem::path& path, const std::string& text);
+/// In one piece. Does nothing if the file is gone, as when a child outlives its gate.
+void AppendToFile(const std::filesystem::path& path, const std::string& text);
+
+}  // namespace tircheck::gate

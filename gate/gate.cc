@@ -1,0 +1,241 @@
+#include "gate/gate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "gate/files.h"
+#include "ir/error.h"
+#include "ir/text.h"
+#include "ir/visitor.h"
+#include "report/json.h"
+#include "report/replay.h"
+#include "report/terminal.h"
+#include "verifier/check.h"
+#include "verifier/contract.h"
+#include "verifier/subject.h"
+
+namespace tircheck::gate {
+namespace {
+
+using Status = Verdict::Status;
+using verifier::PlainName;
+
+/// That function, and all that it calls.
+ir::Module Closure(const ir::Module& module, const std::string& name) {
+  const ir::Function* root = module.Find(name);
+  if (!root || module.functions.size() == 1) return module;
+  std::vector<const ir::Function*> found = {root};
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (!found[i]->body) continue;
+    ir::ForEachExpr(found[i]->body, [&](const ir::Expr& expr) {
+      const auto* call = expr->As<ir::CallNode>();
+      const ir::Function* callee = call ? module.FindCallee(*call) : nullptr;
+      if (callee && std::ranges::count(found, callee) == 0) found.push_back(callee);
+    });
+  }
+  ir::Module closure{module.source};
+  for (const ir::Function* function : found) closure.functions.push_back(*function);
+  return closure;
+}
+
+std::string DigestOf(const ir::Module& closure, const Snapshot& snapshot) {
+  return Join(closure.functions, " ", [&](const ir::Function& function) {
+    return fmt::format("{}={}", function.name, snapshot.digests().at(function.name));
+  });
+}
+
+std::string Hash(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
+
+/// A pass's maps apply to the functions that have such parameters. Of two with one name, the second is `name_1`.
+std::map<std::string, std::string> RemapsFor(const ir::Function& function, const Terms& terms) {
+  std::map<std::string, std::string> remaps;
+  std::map<std::string, int> uses;
+  for (const ir::Param& param : function.params) {
+    const int earlier = uses[param.name()]++;
+    const auto map = terms.remaps.find(earlier == 0 ? param.name() : fmt::format("{}_{}", param.name(), earlier));
+    if (map != terms.remaps.end()) remaps.insert(*map);
+  }
+  return remaps;
+}
+
+Verdict Check(const ir::Module& before, const ir::Module& after, const Options& options) {
+  try {
+    return check(before, after, options);
+  } catch (const std::exception& error) {
+    // The watched program must go on, whatever is wrong with one pair.
+    return {.reason = error.what()};
+  }
+}
+
+bool IsRefuted(const auto& finding) { return finding.entry.status == Status::kRefuted; }
+
+}  // namespace
+
+Gate::Gate(Session session)
+    : session_(std::move(session)),
+      baseline_(session_.settings().updates_baseline ? "" : session_.settings().baseline) {}
+
+std::vector<Entry> Gate::Judge(const std::vector<Step>& steps, const std::string& test) {
+  std::vector<Entry> failures;
+  for (const Step& step : steps) {
+    for (Finding& finding : JudgeTree(step)) {
+      Entry& entry = finding.entry;
+      entry.test = test;
+      if (entry.fails) {
+        WriteFile(FolderOf(entry) / "before.json", finding.before->json());
+        WriteFile(FolderOf(entry) / "after.json", finding.after->json());
+        failures.push_back(entry);
+      }
+      const std::scoped_lock lock(mutex_);
+      // Each test that meets a refutation is named.
+      const bool names_test = entry.fails || entry.status == Status::kRefuted;
+      if (journaled_.insert(entry.key + Join(entry.covers) + (names_test ? test : "")).second) session_.Append(entry);
+    }
+  }
+  return failures;
+}
+
+std::vector<Gate::Finding> Gate::JudgeTree(const Step& step) {
+  const bool is_schedule = step.pass == kSchedule;
+  if (is_schedule && Selects(step)) return JudgeSchedule(step);
+  std::vector<Finding> findings;
+  for (const Step& inner : step.inner) {
+    for (Finding& finding : JudgeTree(inner)) {
+      // A pass may hand its helpers a program that is half made.
+      if (is_schedule || finding.entry.status != Status::kInvalid) findings.push_back(std::move(finding));
+    }
+  }
+  if (!Selects(step) || std::ranges::any_of(findings, IsRefuted<Finding>)) return findings;
+  std::ranges::move(JudgePair(step), std::back_inserter(findings));
+  return findings;
+}
+
+std::vector<Gate::Finding> Gate::JudgeSchedule(const Step& schedule) {
+  std::set<std::string> primitives = {kSchedule};
+  for (const Step& primitive : schedule.inner) primitives.insert(primitive.pass);
+  std::vector<Finding> findings = JudgePair(schedule);
+  for (Finding& finding : findings) {
+    if (IsRefuted(finding) && !schedule.inner.empty()) finding = Bisect(schedule, std::move(finding));
+    finding.entry.covers.assign(primitives.begin(), primitives.end());
+  }
+  return findings;
+}
+
+Gate::Finding Gate::Bisect(const Step& schedule, Finding whole) {
+  const std::string function = whole.entry.function;
+  const auto refute = [&](const Step& step) -> std::optional<Finding> {
+    std::vector<Finding> findings = JudgePair(step, function);
+    return !findings.empty() && IsRefuted(findings[0]) ? std::optional(std::move(findings[0])) : std::nullopt;
+  };
+  const auto guilty = std::partition_point(schedule.inner.begin(), schedule.inner.end() - 1, [&](const Step& step) {
+    return !refute({kSchedule, schedule.before, step.after});
+  });
+  if (std::optional<Finding> alone = refute(*guilty)) return *alone;
+  // The difference needs the earlier primitives too, as when rounding adds up.
+  return refute({guilty->pass, schedule.before, guilty->after}).value_or(std::move(whole));
+}
+
+std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& only_function) {
+  const bool owes_change = verifier::ContractOf(step.pass, "").synchronizes;
+  if (!owes_change && step.before->HasSameFunctions(*step.after)) return {};
+  Options options = session_.settings().options;
+  options.pass = step.pass;
+  options.stage = step.terms.stage;
+  options.tolerance = step.terms.tolerance;
+  options.allows_unused = true;
+  const auto unreadable = [&](const std::string& reason) -> std::vector<Finding> {
+    const std::string key = Hash(step.pass + step.before->json() + step.after->json());
+    Finding finding{EntryOf(key, options, {.reason = reason}, 0), step.before, step.after};
+    finding.entry.covers = step.within;
+    return {finding};
+  };
+  ir::Module before;
+  ir::Module after;
+  try {
+    before = step.before->Read("before.json");
+    after = step.after->Read("after.json");
+  } catch (const Unsupported& construct) {
+    return unreadable(std::string("cannot read ") + construct.what());
+  } catch (const InputError& error) {
+    return unreadable(error.what());
+  }
+  const std::vector<std::string>& wanted = session_.settings().only_functions;
+  std::vector<Finding> findings;
+  for (const ir::Function* function : verifier::EntriesOf(before)) {
+    const std::string& name = function->name;
+    if (!only_function.empty() && name != only_function) continue;
+    if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
+    if (function->global_symbol().empty() && !after.Find(name)) continue;
+    const ir::Module callees = Closure(before, name);
+    const std::string was = DigestOf(callees, *step.before);
+    const std::string is = DigestOf(Closure(after, name), *step.after);
+    if (was == is && !owes_change) continue;
+    options.function = name;
+    options.remaps = RemapsFor(*function, step.terms);
+    const std::string key = Hash(report::ReplayCommand(was, is, options) + step.obstacle);
+    Entry entry = Remember(key, [&] {
+      const auto start = std::chrono::steady_clock::now();
+      const Verdict verdict = step.obstacle.empty() ? Check(before, after, options) : Verdict{.reason = step.obstacle};
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      return EntryOf(key, options, verdict, taken.count(),
+                     verdict.status == Status::kRefuted ? Baseline::Identify(callees) : "");
+    });
+    entry.covers = step.within;
+    findings.push_back({std::move(entry), step.before, step.after});
+  }
+  return findings;
+}
+
+Entry Gate::Remember(const std::string& key, const std::function<Entry()>& judge) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = judged_.find(key); known != judged_.end()) return known->second;
+  lock.unlock();
+  Entry entry = judge();
+  lock.lock();
+  return judged_[key] = std::move(entry);
+}
+
+Entry Gate::EntryOf(const std::string& key, const Options& options, Verdict verdict, double seconds,
+                    const std::string& program) const {
+  const Settings& settings = session_.settings();
+  Entry entry{.key = key,
+              .pass = options.pass,
+              .function = options.function,
+              .status = verdict.status,
+              .kind = std::string(verdict.kind ? NameOf(*verdict.kind) : ""),
+              .reason = verdict.reason,
+              .program = program};
+  const bool is_refuted = verdict.status == Status::kRefuted;
+  entry.fails = is_refuted ? !settings.updates_baseline && !baseline_.Has(entry) : settings.strict && !verdict.passes();
+  verdict.function = options.function;
+  report::Record record{.pass = options.pass, .verdict = std::move(verdict), .seconds = seconds};
+  if (entry.fails) {
+    record.before = FolderOf(entry) / "before.json";
+    record.after = FolderOf(entry) / "after.json";
+    record.replay = report::ReplayCommand(record.before, record.after, options);
+  }
+  entry.text = report::Describe(record);
+  if (entry.fails && !record.verdict.witness) entry.text += "  replay: " + record.replay + "\n";
+  entry.json = report::ToJson(record);
+  return entry;
+}
+
+bool Gate::Selects(const Step& step) const {
+  const std::vector<std::string>& wanted = session_.settings().only_passes;
+  const auto is_wanted = [&](const std::string& pass) {
+    return std::ranges::count(wanted, PlainName(pass), PlainName) > 0;
+  };
+  return wanted.empty() || is_wanted(step.pass) || std::ranges::any_of(step.within, is_wanted);
+}
+
+std::filesystem::path Gate::FolderOf(const Entry& entry) const {
+  constexpr size_t kLongestName = 64;
+  std::string name(PlainName(entry.pass).substr(0, kLongestName));
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return std::filesystem::path(session_.settings().save_folder) / (name + "-" + entry.key.substr(0, 10));
+}
+
+}  // namespace tircheck::gate

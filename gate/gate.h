@@ -1,0 +1,52 @@
+// Judges the steps of one process, a function at a time, and writes the verdicts to its session's journal.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include "gate/baseline.h"
+#include "gate/session.h"
+#include "gate/step.h"
+
+namespace tircheck::gate {
+
+/// Several threads may use it at once.
+class Gate {
+ public:
+  /// Throws InputError.
+  explicit Gate(Session session);
+
+  const Session& session() const { return session_; }
+  /// Returns the entries that fail the gate. Throws InputError if it cannot write them.
+  std::vector<Entry> Judge(const std::vector<Step>& steps, const std::string& test);
+
+ private:
+  /// A verdict, with the pair that it is about.
+  struct Finding {
+    Entry entry;
+    SnapshotPtr before;
+    SnapshotPtr after;
+  };
+
+  std::vector<Finding> JudgeTree(const Step& step);
+  std::vector<Finding> JudgeSchedule(const Step& schedule);
+  /// The first primitive after which that function is refuted.
+  Finding Bisect(const Step& schedule, Finding whole);
+  /// One finding for each function that the step changed, or for the one that is named.
+  std::vector<Finding> JudgePair(const Step& step, const std::string& only_function = "");
+  Entry Remember(const std::string& key, const std::function<Entry()>& judge);
+  Entry EntryOf(const std::string& key, const Options& options, Verdict verdict, double seconds,
+                const std::string& program = "") const;
+  bool Selects(const Step& step) const;
+  std::filesystem::path FolderOf(const Entry& entry) const;
+
+  Session session_;
+  Baseline baseline_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Entry> judged_;
+  std::set<std::string> journaled_;
+};
+
+}  // namespace tircheck::gate

@@ -1,0 +1,65 @@
+// Reads and writes the flat JSON objects of the gate's files. One list of fields serves both ways.
+#pragma once
+
+#include <rapidjson/document.h>
+
+#include <string>
+#include <vector>
+
+#include "ir/error.h"
+
+namespace tircheck::gate {
+
+/// Throws InputError.
+rapidjson::Document ParseJson(const std::string& text, const std::string& file);
+
+class FieldWriter {
+ public:
+  void operator()(const char* key, const std::string& text) { Add(key, Quote(text)); }
+  void operator()(const char* key, const std::vector<std::string>& texts);
+  void operator()(const char* key, bool flag) { Add(key, flag ? "true" : "false"); }
+  void operator()(const char* key, uint64_t number) { Add(key, std::to_string(number)); }
+  void operator()(const char* key, double number);
+  template <typename Enum>
+  void Choice(const char* key, Enum value) {
+    (*this)(key, static_cast<uint64_t>(value));
+  }
+
+  /// On one line.
+  std::string Finish() const { return "{" + members_ + "}"; }
+
+ private:
+  static std::string Quote(const std::string& text);
+  void Add(const char* key, const std::string& value);
+
+  std::string members_;
+};
+
+/// Throws InputError for a field that is missing or has another type.
+class FieldReader {
+ public:
+  FieldReader(const rapidjson::Value& object, std::string file) : object_(object), file_(std::move(file)) {}
+
+  void operator()(const char* key, std::string& text) const;
+  void operator()(const char* key, std::vector<std::string>& texts) const;
+  void operator()(const char* key, bool& flag) const { flag = Find(key, &rapidjson::Value::IsBool).GetBool(); }
+  void operator()(const char* key, uint64_t& number) const {
+    number = Find(key, &rapidjson::Value::IsUint64).GetUint64();
+  }
+  void operator()(const char* key, double& number) const {
+    number = Find(key, &rapidjson::Value::IsNumber).GetDouble();
+  }
+  template <typename Enum>
+  void Choice(const char* key, Enum& value) const {
+    value = static_cast<Enum>(Find(key, &rapidjson::Value::IsUint64).GetUint64());
+  }
+  rapidjson::Value::ConstArray List(const char* key) const { return Find(key, &rapidjson::Value::IsArray).GetArray(); }
+
+ private:
+  const rapidjson::Value& Find(const char* key, bool (rapidjson::Value::*has_type)() const) const;
+
+  const rapidjson::Value& object_;
+  std::string file_;
+};
+
+}  // namespace tircheck::gate

@@ -1,0 +1,39 @@
+// Turns one thread's calls of passes, which nest, into the steps that are to be judged.
+#pragma once
+
+#include <functional>
+
+#include "gate/step.h"
+
+namespace tircheck::gate {
+
+class PassWatcher {
+ public:
+  /// `take` is not called where the last pass's result serves.
+  void Enter(const std::string& pass, Terms terms, const std::function<SnapshotPtr()>& take);
+  void Leave(const SnapshotPtr& result);
+  /// How many passes have been entered and not left.
+  size_t depth() const { return open_.size(); }
+  /// Gives up the passes above that depth, which raised an error. What they ran before that is kept.
+  void Unwind(size_t depth);
+  /// Hands over the steps that are complete. A ThreadSync is held back unless `is_last`, since another may follow.
+  std::vector<Step> Take(bool is_last);
+
+ private:
+  struct Frame {
+    Step step;
+    /// The module after the last pass that it ran.
+    SnapshotPtr latest;
+    /// Whether each pass that it ran started where the last one ended.
+    bool is_chain = true;
+  };
+
+  void Add(Step step);
+  /// Replaces a step by those that it ran.
+  void Dissolve(Step step);
+
+  std::vector<Frame> open_;
+  std::vector<Step> done_;
+};
+
+}  // namespace tircheck::gate

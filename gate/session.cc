@@ -1,0 +1,147 @@
+#include "gate/session.h"
+
+#include <cstdlib>
+#include <fstream>
+#include <set>
+
+#include "gate/baseline.h"
+#include "gate/files.h"
+#include "gate/json.h"
+#include "ir/read.h"
+
+namespace tircheck::gate {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kStartup = R"(import os
+import sys
+
+
+def join():
+    here = os.path.dirname(__file__)
+    sys.path[:] = [entry for entry in sys.path if entry != here]
+    if os.environ.get("TIRCHECK_GATE") == here:
+        with open(os.path.join(here, "fallback")) as file:
+            sys.path.extend(file.read().splitlines())
+        try:
+            from tircheck._gate import join
+
+            join(here)
+        except Exception as error:
+            with open(os.path.join(here, "absentees"), "a") as file:
+                file.write(f"{sys.executable}: {error}\n")
+    # This file hides any other of its name.
+    own = sys.modules.pop("sitecustomize")
+    try:
+        import sitecustomize
+    except ModuleNotFoundError as error:
+        sys.modules["sitecustomize"] = own
+        if error.name != "sitecustomize":
+            raise
+
+
+join()
+)";
+
+/// What the processes that judge need.
+void VisitSettings(auto& settings, auto& field) {
+  field("assumptions", settings.options.assumptions);
+  field("aliasing", settings.options.aliasing);
+  field("strict_overflow", settings.options.strict_overflow);
+  field.Choice("floats", settings.options.floats);
+  field("seed", settings.options.seed);
+  field("timeout", settings.options.timeout_seconds);
+  field("baseline", settings.baseline);
+  field("updates_baseline", settings.updates_baseline);
+  field("strict", settings.strict);
+  field("only_passes", settings.only_passes);
+  field("only_functions", settings.only_functions);
+  field("required_passes", settings.required_passes);
+  field("save_folder", settings.save_folder);
+}
+
+void VisitEntry(auto& entry, auto& field) {
+  field("key", entry.key);
+  field("pass", entry.pass);
+  field("function", entry.function);
+  field("covers", entry.covers);
+  field("test", entry.test);
+  field.Choice("status", entry.status);
+  field("kind", entry.kind);
+  field("reason", entry.reason);
+  field("program", entry.program);
+  field("fails", entry.fails);
+  field("text", entry.text);
+  field("json", entry.json);
+}
+
+}  // namespace
+
+Session Session::Create(Settings settings, const std::string& fallback) {
+  if (settings.updates_baseline && settings.baseline.empty())
+    throw InputError("name the baseline that is to be updated");
+  if (settings.save_folder.empty()) throw InputError("the folder for failing pairs has no name");
+  // A bad baseline is reported before the run, and a file that is no baseline is never overwritten.
+  if (!settings.updates_baseline || fs::exists(settings.baseline)) static_cast<void>(Baseline(settings.baseline));
+  // The watched program may change its folder.
+  if (!settings.baseline.empty()) settings.baseline = fs::absolute(settings.baseline);
+  settings.save_folder = fs::absolute(settings.save_folder);
+  std::error_code error;
+  std::string name = fs::absolute(fs::temp_directory_path(error) / "tircheck-XXXXXX").lexically_normal();
+  if (error || !mkdtemp(name.data())) throw InputError("cannot make a temporary folder; set TMPDIR");
+  const fs::path folder = name;
+  FieldWriter writer;
+  VisitSettings(settings, writer);
+  WriteFile(folder / "settings.json", writer.Finish());
+  WriteFile(folder / "journal.jsonl", "");
+  WriteFile(folder / "fallback", fallback);
+  WriteFile(folder / "sitecustomize.py", kStartup);
+  return Session(folder);
+}
+
+Session::Session(fs::path folder) : folder_(std::move(folder)) {
+  const std::string path = folder_ / "settings.json";
+  const rapidjson::Document document = ParseJson(ir::ReadText(path), path);
+  const FieldReader reader(document, path);
+  VisitSettings(settings_, reader);
+}
+
+std::map<std::string, std::string> Session::Environment() const {
+  const char* old = std::getenv("PYTHONPATH");
+  return {{"TIRCHECK_GATE", folder_}, {"PYTHONPATH", folder_.string() + (old && *old ? std::string(":") + old : "")}};
+}
+
+void Session::Append(const Entry& entry) const {
+  FieldWriter writer;
+  VisitEntry(entry, writer);
+  AppendToFile(folder_ / "journal.jsonl", writer.Finish() + "\n");
+}
+
+std::vector<Entry> Session::Read(size_t& offset) const {
+  const std::string path = folder_ / "journal.jsonl";
+  std::ifstream journal(path);
+  if (!journal.seekg(static_cast<std::streamoff>(offset))) throw InputError(path + ": the gate's journal is gone");
+  std::vector<Entry> entries;
+  // A line without its end is still being written.
+  for (std::string line; std::getline(journal, line) && !journal.eof(); offset += line.size() + 1) {
+    const rapidjson::Document document = ParseJson(line, path);
+    const FieldReader reader(document, path);
+    VisitEntry(entries.emplace_back(), reader);
+  }
+  return entries;
+}
+
+std::vector<std::string> Session::Absentees() const {
+  std::ifstream file(folder_ / "absentees");
+  std::set<std::string> lines;
+  for (std::string line; std::getline(file, line);) lines.insert(line);
+  return {lines.begin(), lines.end()};
+}
+
+void Session::Remove() const {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+}  // namespace tircheck::gate

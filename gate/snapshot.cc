@@ -1,0 +1,28 @@
+#include "gate/snapshot.h"
+
+#include "ir/error.h"
+#include "ir/read.h"
+
+namespace tircheck::gate {
+
+Snapshot::Snapshot(void* handle, const std::string& version) {
+  try {
+    copy_ = ir::graph::CopyLive(handle, version);
+  } catch (const Unsupported& construct) {
+    obstacle_ = construct.what();
+  }
+}
+
+bool Snapshot::HasSameFunctions(const Snapshot& other) const {
+  return obstacle_.empty() && other.obstacle_.empty() && digests() == other.digests();
+}
+
+ir::Module Snapshot::Read(const std::string& source) const {
+  if (!obstacle_.empty()) throw Unsupported(obstacle_);
+  if (!module_) module_ = digests().empty() ? ir::Module{} : ir::ParseModule(json(), source);
+  ir::Module module = *module_;
+  module.source = source;
+  return module;
+}
+
+}  // namespace tircheck::gate

@@ -1,0 +1,54 @@
+#include "python/arguments.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/error.h"
+#include "ir/text.h"
+#include "verifier/concrete/input_space.h"
+
+namespace tircheck::python {
+namespace {
+
+const ir::Function& Choose(const ir::Module& module, const std::string& name) {
+  const std::vector<const ir::Function*> entries = verifier::EntriesOf(module);
+  if (name.empty() && entries.size() == 1) return *entries[0];
+  if (const ir::Function* function = module.Find(name.empty() ? "main" : name)) return *function;
+  throw InputError(fmt::format("{}: choose one of {} with function=", module.source,
+                               Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
+}
+
+std::vector<std::string> ParameterNames(const verifier::Subject& subject) {
+  const Options none;
+  const verifier::InputSpace space(subject, verifier::SurveyOf(subject), none);
+  std::vector<std::string> names;
+  for (const ir::Param& param : space.params()) {
+    const auto slot = std::ranges::find(space.slots(), names.size(), &verifier::Slot::position);
+    const std::optional<size_t> symbol = param.var ? space.Find(*param.var) : std::nullopt;
+    names.push_back(slot != space.slots().end() ? slot->name : symbol ? space.symbols()[*symbol].name : param.name());
+  }
+  return names;
+}
+
+}  // namespace
+
+Execution Call(const ir::Module& module, const RunRequest& request, std::vector<interpreter::Array>& arguments,
+               Options options) {
+  const verifier::Subject subject(module, Choose(module, request.function));
+  if (subject.defect) return Execute(module, request, options);
+  const std::vector<std::string> names = ParameterNames(subject);
+  if (names.size() != arguments.size()) {
+    throw InputError(fmt::format("{} takes {} ({}), not {}", subject.entry.name, Count(std::ssize(names), "argument"),
+                                 Join(names), arguments.size()));
+  }
+  for (size_t i = 0; i < names.size(); ++i) arguments[i].name = names[i];
+  options.inputs = arguments;
+  options.inputs_file = subject.entry.name;
+  Execution execution = Execute(module, request, options);
+  for (const interpreter::Array& result : execution.arrays)
+    std::ranges::find(arguments, result.name, &interpreter::Array::name)->bytes = result.bytes;
+  return execution;
+}
+
+}  // namespace tircheck::python

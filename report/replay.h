@@ -1,0 +1,13 @@
+// The command that gives a verdict again.
+#pragma once
+
+#include <string>
+
+#include "verifier/options.h"
+
+namespace tircheck::report {
+
+/// With the options that change a verdict, as a shell would take them.
+std::string ReplayCommand(const std::string& before, const std::string& after, const Options& options);
+
+}  // namespace tircheck::report
