@@ -90,12 +90,14 @@ TEST_P(Cases, GetsItsVerdictWhateverTheSeed) {
     pair.ExpectVerdict(pair.before, pair.after);
 }
 
-TEST_P(Cases, PassesWithoutItsProof) {
-  Case pair(GetParam());
-  if (pair.expected != "proved aligned" && pair.expected != "proved fingerprint") return;
-  pair.options.tries_proofs = false;
-  const Verdict verdict = check(pair.before, pair.after, pair.options);
-  EXPECT_EQ(verdict.status, Verdict::Status::kTested) << verdict.reason;
+TEST(AllCases, ThoseThatAreProvedPassWithoutTheirProofs) {
+  for (const std::string& name : AllCases()) {
+    Case pair(name);
+    if (pair.expected != "proved aligned" && pair.expected != "proved fingerprint") continue;
+    pair.options.tries_proofs = false;
+    const Verdict verdict = check(pair.before, pair.after, pair.options);
+    EXPECT_EQ(verdict.status, Verdict::Status::kTested) << name << ": " << verdict.reason;
+  }
 }
 
 TEST_P(Cases, GetsItsVerdictAfterPrinting) {

@@ -128,7 +128,6 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     RequireSameKinds(space.params(), ir::SignatureOf(after.entry).params);
     alignment = ProveAligned(before, after, space, threading, options);
   }
-  if (getenv("WHY") && !alignment.is_proved) return {.reason = alignment.obstacle};  // DEBUG
   Verdict verdict = proved;
   if (alignment.is_proved) {
     verdict.method = "aligned";
@@ -140,6 +139,8 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
   } else {
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
     verdict = Run(before, after, space, {{survey, SurveyOf(after)}, std::move(alignment.suspects)}, options);
+    if (options.tries_proofs && (verdict.status == Status::kTested || !verdict.fixed.empty()))
+      verdict.reason += "; statement by statement, " + alignment.obstacle;
   }
   if (verdict.passes()) verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   if (verdict.passes() && may_alias && !options.aliasing)

@@ -1,5 +1,7 @@
-// Puts a claim to Z3: over the integers, or, if it has operations on bits, over vectors wide enough never to wrap.
-#include <fmt/core.h>
+// Puts a claim to Z3. The first query is linear: products, quotients by unknowns and operations on bits are mere
+// numbers in their ranges. The second is exact: over the integers, or, if it has operations on bits, over vectors wide
+// enough never to wrap.
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -12,18 +14,18 @@ namespace tircheck::smt {
 namespace {
 
 constexpr unsigned kResources = 1'000'000;
-constexpr unsigned kResourcesForBits = 20'000'000;
+constexpr unsigned kResourcesForBits = 4'000'000;
 constexpr int kMostQueries = 400;
 constexpr size_t kMostWitnesses = 4;
 /// Z3 does not count all its work on products as resources.
-constexpr std::chrono::seconds kLongestQuery{2};
+constexpr std::chrono::seconds kLongestQuery{1};
 
 }  // namespace
 
 class Terms::Encoder {
  public:
   /// Takes the facts that share a symbol with the condition, directly or through others, or else all of them.
-  Encoder(Terms& terms, const Polynomial& condition, bool takes_all) : terms_(terms) {
+  Encoder(Terms& terms, const Polynomial& condition, bool takes_all, bool is_linear) : terms_(terms), is_linear_(is_linear) {
     terms.Collect(condition, used_);
     std::vector<std::pair<int, std::set<int>>> others;
     for (const int fact : terms.facts_) terms.Collect(Polynomial::Of({fact}), others.emplace_back(fact, std::set<int>()).second);
@@ -35,7 +37,7 @@ class Terms::Encoder {
     };
     while (std::erase_if(others, joins) > 0) {
     }
-    ChooseWidth(condition);
+    if (!is_linear) ChooseWidth(condition);
   }
 
   z3::solver Refuter(const Polynomial& condition) {
@@ -45,6 +47,7 @@ class Terms::Encoder {
     for (const int number : used_) Define(number, solver);
     for (const int fact : facts_) solver.add(truths_.at(fact));
     solver.add(!Truth(condition));
+    solver.add(ranges_);
     return solver;
   }
 
@@ -77,6 +80,9 @@ class Terms::Encoder {
     return model;
   }
 
+  /// Unset once something has been left out.
+  bool is_exact = true;
+
  private:
   void ChooseWidth(const Polynomial& condition) {
     bool has_bits = false;
@@ -103,12 +109,39 @@ class Terms::Encoder {
     return width_ > 0 ? z3::int2bv(width_, exact).simplify() : exact;
   }
 
+  z3::expr Unknown(const std::string& name) {
+    return z3_.constant(name.c_str(), width_ > 0 ? z3_.bv_sort(width_) : z3_.int_sort());
+  }
+
+  void Bound(const z3::expr& value, const Interval& range) {
+    if (range.low > -Interval::kUnlimited) ranges_.push_back(value >= Number(range.low));
+    if (range.high < Interval::kUnlimited) ranges_.push_back(value <= Number(range.high));
+  }
+
+  z3::expr StandIn(const Monomial& product) {
+    z3::expr value = Unknown(fmt::format("x{}", fmt::join(product, "_")));
+    Bound(value, terms_.Range(Polynomial::Of(product)));
+    is_exact = false;
+    return value;
+  }
+
   z3::expr Value(const Polynomial& value) {
     z3::expr sum = Number(value.constant());
     for (const auto& [monomial, coefficient] : value.terms()) {
       if (monomial.empty()) continue;
       z3::expr product = Number(coefficient);
-      for (const int atom : monomial) product = product * values_.at(atom);
+      Monomial factors;
+      for (const int atom : monomial) {
+        if (!truths_.contains(atom)) factors.push_back(atom);
+      }
+      if (is_linear_ && factors.size() > 1) {
+        product = product * StandIn(factors);
+        factors = {};
+      }
+      for (const int atom : factors) product = product * values_.at(atom);
+      for (const int atom : monomial) {
+        if (truths_.contains(atom)) product = z3::ite(truths_.at(atom), product, Number(0));
+      }
       sum = sum + product;
     }
     return sum;
@@ -130,6 +163,12 @@ class Terms::Encoder {
   /// Empty for what Z3 is told nothing about but its range.
   std::optional<z3::expr> Build(const Atom& atom) {
     if (atom.kind <= Kind::kFunction) return std::nullopt;
+    const bool is_hard = atom.kind == Kind::kQuotient || atom.kind == Kind::kRemainder ||
+                         (atom.kind >= Kind::kPowerOfTwo && atom.kind <= Kind::kWrap);
+    if (is_linear_ && is_hard) {
+      is_exact = false;
+      return std::nullopt;
+    }
     const z3::expr a = Value(atom.operands[0]);
     const z3::expr b = Value(atom.operands.back());
     const z3::expr zero = Number(0);
@@ -182,20 +221,24 @@ class Terms::Encoder {
     }
     const Interval range = terms_.RangeOf(number);
     const std::optional<z3::expr> built = range.low == range.high && atom.kind == Kind::kFunction ? Number(range.low) : Build(atom);
-    const z3::sort sort = width_ > 0 ? z3_.bv_sort(width_) : z3_.int_sort();
-    const z3::expr value = built ? *built : z3_.constant(fmt::format("x{}", number).c_str(), sort);
+    const z3::expr value = built ? *built : Unknown(fmt::format("x{}", number));
     values_.emplace(number, value);
     if (atom.kind == Kind::kRemainder) {
       const z3::expr divisor = Value(atom.operands[1]);
       solver.add(z3::implies(divisor > Number(0), value >= Number(0) && value < divisor));
       solver.add(z3::implies(divisor < Number(0), value <= Number(0) && value > divisor));
     }
-    if (range.low > -Interval::kUnlimited) solver.add(value >= Number(range.low));
-    if (range.high < Interval::kUnlimited) solver.add(value <= Number(range.high));
+    if (is_linear_ && atom.kind == Kind::kWrap) {
+      const z3::expr exact = Value(atom.operands[0]);
+      solver.add(z3::implies(exact >= Number(range.low) && exact <= Number(range.high), value == exact));
+    }
+    Bound(value, range);
   }
 
   Terms& terms_;
+  bool is_linear_;
   z3::context& z3_ = Context();
+  z3::expr_vector ranges_{z3_};
   std::set<int> used_;
   std::vector<int> facts_;
   /// 0 for integers.
@@ -205,19 +248,28 @@ class Terms::Encoder {
 };
 
 bool Terms::Query(const Polynomial& condition) {
-  if (++queries > kMostQueries) return false;
   // A claim that is false as it stands can still hold where the facts contradict each other.
-  z3::solver solver = Encoder(*this, condition, condition.AsConstant().has_value()).Refuter(condition);
-  const z3::check_result result = Ask(solver);
-  if (result == z3::sat) Solve(condition);
-  return result == z3::unsat;
+  const bool takes_all = condition.AsConstant().has_value();
+  for (const bool is_linear : {true, false}) {
+    if (++queries_ > kMostQueries || (!is_linear && is_stuck_)) return false;
+    Encoder encoder(*this, condition, takes_all, is_linear);
+    z3::solver solver = encoder.Refuter(condition);
+    const z3::check_result result = Ask(solver);
+    if (result == z3::unsat) return true;
+    is_stuck_ |= result == z3::unknown;
+    if (result == z3::sat && encoder.is_exact) break;
+  }
+  Solve(condition);
+  return false;
 }
 
 void Terms::Solve(const Polynomial& condition) {
-  if (witnesses.size() == kMostWitnesses) return;
-  Encoder encoder(*this, condition, true);
+  if (witnesses.size() >= kMostWitnesses || is_stuck_) return;
+  Encoder encoder(*this, condition, true, false);
   z3::solver solver = encoder.Refuter(condition);
-  if (Ask(solver) == z3::sat) witnesses.push_back(encoder.Witness(solver));
+  const z3::check_result result = Ask(solver);
+  is_stuck_ |= result == z3::unknown;
+  if (result == z3::sat) witnesses.push_back(encoder.Witness(solver));
 }
 
 }  // namespace tircheck::smt

@@ -124,7 +124,6 @@ class Terms {
 
   /// Those that Z3 has found.
   std::vector<Model> witnesses;
-  int queries = 0;
 
  private:
   class Evaluator;
@@ -186,6 +185,9 @@ class Terms {
   /// Atoms with the bounds that they had before.
   std::vector<std::pair<int, Interval>> narrowed_;
   int64_t version_ = 1;
+  int queries_ = 0;
+  /// Z3 has given up once. It is then asked only linear questions.
+  bool is_stuck_ = false;
 };
 
 Wide FloorDiv(Wide a, Wide b);

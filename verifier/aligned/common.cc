@@ -41,7 +41,6 @@ Value Common::Opaque(bool is_after, uint64_t key, std::span<const Value> operand
 }
 
 void Common::NoteSource(const Value& result, ir::Type type, const Value& source) {
-  // An atom that stands in for the other side's is equal to it only under the facts of the moment.
   sources_.try_emplace(result.number.AsAtom(), type, source);
 }
 

@@ -84,7 +84,9 @@ Value Side::Uninterpreted(const Operation& op, std::vector<Value> in) {
   if (op.kind == kGT || op.kind == kGE || (commutes && in[1].number < in[0].number)) std::swap(in[0], in[1]);
   const ir::ExprKind kind = op.kind == kGT ? kLT : op.kind == kGE ? kLE : op.kind;
   const uint64_t key = Mix(static_cast<uint64_t>(kind), static_cast<uint64_t>(op.builtin), KeyOf(op.result), KeyOf(op.operand));
-  Value result = common_.Opaque(is_after_, key, in, Interval::Of(op.result), !op.operand.is_float());
+  // The bits of a load are one atom on both sides already.
+  const bool has_integers = !op.operand.is_float() && !op.is_call(ir::Builtin::kReinterpret);
+  Value result = common_.Opaque(is_after_, key, in, Interval::Of(op.result), has_integers);
   if ((op.kind == kCast && op.result.is_integer()) || op.is_call(ir::Builtin::kClz))
     Note(kHolds, terms_.NonZero(terms_.Function(kDefined, {result.number}, {0, 1})), result.taint);
   if (op.result.is_bool()) result.number = terms_.NonZero(result.number);

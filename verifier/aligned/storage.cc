@@ -130,7 +130,7 @@ Polynomial Storage::Load(bool is_after, const Place& place) {
     for (size_t i = loaded_.size(); i-- > 0;) {
       const Loaded& other = loaded_[i];
       if (other.is_after == is_after) {
-        if (other.place.memory == place.memory && other.place.type == place.type && other.place.byte == place.byte)
+        if (other.place.memory == place.memory && other.place.type == place.type && other.place.byte == place.byte && other.place.mask == place.mask)
           return other.atom;
         continue;
       }

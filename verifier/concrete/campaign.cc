@@ -24,6 +24,8 @@ constexpr int64_t kHardBudget = 5'000'000'000;
 constexpr int64_t kSearchBudget = 300'000'000;
 constexpr int kSearchAttempts = 4 * TrialSource::kLevels;
 constexpr int kRepairs = 1024;
+/// What a run at a large size may take beyond four times one at the first sizes.
+constexpr int64_t kLargerSteps = 10'000'000;
 constexpr int kSamples = 2;
 /// The first trials have awkward sizes, sizes that fill tiles, and sizes of 1.
 constexpr int kSizeTrials = 3;
@@ -57,7 +59,7 @@ class Campaign {
         Try(search_.suspects[i], OptionalSteps(options_), OptionalSteps(options_));
       // Each costs next to nothing if the work grows with the size and is large, since it is then given up at once.
       for (const Trial& larger : home_ && !search_.samples ? source_.Enlarge(*home_) : std::vector<Trial>{}) {
-        if (!refutation_) Try(larger, 4 * trial_steps_ + kBudget, 4 * trial_steps_ + kBudget);
+        if (!refutation_) Try(larger, 4 * run_steps_ + kLargerSteps, 4 * run_steps_ + kLargerSteps);
       }
     } catch (const interpreter::LimitReached& limit) {
       // Inputs that agreed earlier do not make it a pass: `after` may never end on this one.
@@ -147,6 +149,7 @@ class Campaign {
       level_ = level;
       search_steps_ = before;
       trial_steps_ = runner_.last_steps();
+      run_steps_ = runner_.run_steps();
       return;
     }
   }
@@ -220,6 +223,7 @@ class Campaign {
   int level_ = 0;
   int64_t search_steps_ = 0;
   int64_t trial_steps_ = 0;
+  int64_t run_steps_ = 0;
 
   std::optional<Finding> last_;
   int agreed_ = 0;

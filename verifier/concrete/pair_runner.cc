@@ -86,6 +86,7 @@ std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interp
                        : of_after               ? after_interpreter_
                                                 : before_interpreter_)
                           .Run(inputs, domain, limits);
+    run_steps_ = outcome.steps;
     steps_ += outcome.steps * (domain.planes() == 1 ? 1 : kBoundedCost);
     return outcome;
   } catch (const LimitReached& limit) {

@@ -54,6 +54,8 @@ class PairRunner {
   /// Of all runs so far, and of the last trial.
   int64_t steps() const { return steps_; }
   int64_t last_steps() const { return last_steps_; }
+  /// Of the last run, without the cost of error bounds. An Allowance counts these.
+  int64_t run_steps() const { return run_steps_; }
 
  private:
   std::optional<Finding> Judge(const interpreter::Inputs& inputs, Allowance allowance);
@@ -80,6 +82,7 @@ class PairRunner {
   interpreter::RunOptions limits_;
   int64_t steps_ = 0;
   int64_t last_steps_ = 0;
+  int64_t run_steps_ = 0;
 };
 
 }  // namespace tircheck::verifier

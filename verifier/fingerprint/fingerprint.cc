@@ -98,10 +98,10 @@ std::optional<PairRunner::Outcomes> Fingerprints::Run(const std::vector<Word>& s
   }
   if (!outcomes) return refuse("it is too large to run on symbols");
   const auto& [before, after] = *outcomes;
-  if (before.fault || after.fault || (after.eager_fault && !before.eager_fault) ||
-      (after.misaligned && !before.misaligned) || (after.mislaunched && !before.mislaunched) ||
+  // What `before` does wrong here it may do only on some inputs, so that excuses nothing.
+  if (before.fault || after.fault || after.eager_fault || after.misaligned || after.mislaunched ||
       (before.raced && branches_on_data_))
-    return refuse("whether it is defined depends on the data");
+    return refuse("it could not be shown to be defined on all data");
   if (before.exposed_address || after.exposed_address) return refuse("it turns a pointer into a number");
   return outcomes;
 }
