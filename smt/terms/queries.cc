@@ -251,12 +251,12 @@ bool Terms::Query(const Polynomial& condition) {
   // A claim that is false as it stands can still hold where the facts contradict each other.
   const bool takes_all = condition.AsConstant().has_value();
   for (const bool is_linear : {true, false}) {
-    if (++queries_ > kMostQueries || (!is_linear && is_stuck_)) return false;
+    if (++queries_ > kMostQueries || (!is_linear && is_stuck)) return false;
     Encoder encoder(*this, condition, takes_all, is_linear);
     z3::solver solver = encoder.Refuter(condition);
     const z3::check_result result = Ask(solver);
     if (result == z3::unsat) return true;
-    is_stuck_ |= result == z3::unknown;
+    is_stuck |= result == z3::unknown;
     if (result == z3::sat && encoder.is_exact) break;
   }
   Solve(condition);
@@ -264,11 +264,11 @@ bool Terms::Query(const Polynomial& condition) {
 }
 
 void Terms::Solve(const Polynomial& condition) {
-  if (witnesses.size() >= kMostWitnesses || is_stuck_) return;
+  if (witnesses.size() >= kMostWitnesses || is_stuck) return;
   Encoder encoder(*this, condition, true, false);
   z3::solver solver = encoder.Refuter(condition);
   const z3::check_result result = Ask(solver);
-  is_stuck_ |= result == z3::unknown;
+  is_stuck |= result == z3::unknown;
   if (result == z3::sat) witnesses.push_back(encoder.Witness(solver));
 }
 

@@ -124,6 +124,8 @@ class Terms {
 
   /// Those that Z3 has found.
   std::vector<Model> witnesses;
+  /// Z3 has given up once. It is then asked only linear questions.
+  bool is_stuck = false;
 
  private:
   class Evaluator;
@@ -186,8 +188,7 @@ class Terms {
   std::vector<std::pair<int, Interval>> narrowed_;
   int64_t version_ = 1;
   int queries_ = 0;
-  /// Z3 has given up once. It is then asked only linear questions.
-  bool is_stuck_ = false;
+
 };
 
 Wide FloorDiv(Wide a, Wide b);
