@@ -15,13 +15,13 @@ def stages(corpus):
 
 
 @pytest.mark.parametrize("suffix", [".json", ".py"])
-def test_every_pair_passes(tircheck, corpus, suffix):
+def test_every_pair_is_proved(tircheck, corpus, suffix):
     folder, pairs = corpus
     listed = [pair | {side: pair[side].replace(".json", suffix) for side in ("before", "after")} for pair in pairs]
     records = tircheck.pairs(folder, listed)
     assert len(records) == 276
-    assert [r for r in records if r["verdict"] not in ("proved", "tested")] == []
-    assert [r["method"] for r in records if r["pass"] == "LowerMatchBuffer"] == ["aligned"]
+    assert [r for r in records if r["verdict"] != "proved"] == []
+    assert [r["pass"] for r in records if r["scope"] != "all-shapes"] == ["Schedule"]
 
 
 def test_text_and_json_are_the_same_program(tircheck, corpus):

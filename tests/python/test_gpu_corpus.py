@@ -20,6 +20,8 @@ def test_every_pair_passes(tircheck, gpu_corpus):
     records = tircheck.pairs(*gpu_corpus)
     assert len(records) == 378
     assert [r for r in records if r["verdict"] not in ("proved", "tested")] == []
+    assert {r["after"].split("/")[-2] for r in records if r["verdict"] == "tested"} <= {"gpu_argsort"}
+    assert sum(r["scope"] == "all-shapes" for r in records) >= 363
 
 
 def test_pairs_pass_without_the_name_of_their_pass(tircheck, gpu_corpus):
