@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "ir/limits.h"
+#include "ir/older_ops.h"
 #include "ir/text.h"
 
 namespace tircheck::ir::graph {
@@ -20,6 +21,18 @@ int64_t ReadInteger(const Cursor& node) {
     node.Fail("expected an integer of at most 64 bits");
   }
   return static_cast<int64_t>(value);
+}
+
+const Item& InlineOf(const Cursor& node, std::string_view field, Item::Kind kind, std::string_view expected) {
+  const Item& item = node.Inline(field);
+  if (item.kind != kind) node.Fail(fmt::format("its {} is not {}", field, expected));
+  return item;
+}
+
+Type ReadDtype(const Cursor& node) {
+  const std::string_view name = InlineOf(node, "dtype", Item::Kind::kString, "a string").text;
+  if (const auto type = ParseType(name)) return *type;
+  throw Unsupported(fmt::format("the type {}", name));
 }
 
 Annotation TextAnnotation(std::string text) { return {Annotation::Kind::kString, StringImm(std::move(text))}; }
@@ -42,8 +55,7 @@ void ExprImporter::BeginFunction(bool has_layouts) {
 Type ExprImporter::ReadType(const Cursor& node) const {
   switch (node.role()) {
     case Role::kPrimType:
-      if (const auto type = ParseType(node.Inline("dtype").text)) return *type;
-      throw Unsupported(fmt::format("the type {}", node.Inline("dtype").text));
+      return ReadDtype(node);
     case Role::kPointerType:
     case Role::kStringType:
       return Type::Handle();
@@ -55,6 +67,10 @@ Type ExprImporter::ReadType(const Cursor& node) const {
     default:
       node.Unexpected("a type");
   }
+}
+
+Type ExprImporter::TypeOf(const Cursor& expr) const {
+  return release_.has_inline_dtypes ? ReadDtype(expr) : ReadType(expr["ty"]);
 }
 
 Pointee ExprImporter::ReadPointee(const Cursor& type) const {
@@ -94,22 +110,30 @@ Buffer ExprImporter::ReadBuffer(const Cursor& node) {
   return expr->As<BufferRefNode>()->buffer;
 }
 
+Access ExprImporter::ReadAccess(const Cursor& node, std::string_view field) {
+  return {ReadBuffer(node[field]), ReadExprs(node["indices"]),
+          release_.has_predicates ? ReadOptional(node["predicate"]) : nullptr};
+}
+
 Expr ExprImporter::Build(const Cursor& node) {
   if (node.role() != Role::kExpr) node.Unexpected("an expression");
   const ExprKind kind = node.meaning().kind;
   if (kind == ExprKind::kVar) return BuildVar(node);
   if (kind == ExprKind::kCall) return BuildCall(node);
-  const Type type = ReadType(node["ty"]);
+  if (kind == ExprKind::kBuffer) return BuildBuffer(node);
+  const Type type = TypeOf(node);
   const auto in = [&](std::string_view field) { return ReadExpr(node[field]); };
   switch (kind) {
     case ExprKind::kIntImm:
-      return IntImm(type, ReadInteger(node["value"]));
+      return IntImm(type, release_.has_inline_integers
+                              ? InlineOf(node, "value", Item::Kind::kInt, "an integer of at most 64 bits").integer
+                              : ReadInteger(node["value"]));
     case ExprKind::kFloatImm:
       return FloatImm(type, node.Inline("value").real);
     case ExprKind::kStringImm:
       return StringImm(node["value"].Text());
     case ExprKind::kLoad:
-      return Load({ReadBuffer(node["source"]), ReadExprs(node["indices"])});
+      return Load(ReadAccess(node, release_.buffer_field));
     case ExprKind::kShuffle:
       return BuildShuffle(node);
     case ExprKind::kNot:
@@ -130,22 +154,41 @@ Expr ExprImporter::Build(const Cursor& node) {
 }
 
 Expr ExprImporter::BuildVar(const Cursor& node) {
-  const Cursor type = node["ty"];
+  const Cursor type = node[release_.has_inline_dtypes ? "type_annotation" : "ty"];
   std::string name = node["name"].Text();
-  if (type.role() != Role::kBufferType) return NewVar(std::move(name), ReadType(type), ReadPointee(type));
+  if (type.role() != Role::kBufferType) return NewVar(std::move(name), TypeOf(node), ReadPointee(type));
+  return BufferArgument(ReadLayout(type, std::move(name), ReadType(type["dtype"]), type["storage_scope"].Text()));
+}
+
+Expr ExprImporter::BuildBuffer(const Cursor& node) {
+  constexpr int64_t kAutoBroadcast = 2;
+  const std::string name = node["name"].Text();
+  const Var data = ReadVar(node["data"]);
+  if (!data->type.is_handle()) node.Fail("its data is not a pointer");
+  if (node.Inline("buffer_type").integer == kAutoBroadcast) throw Unsupported("auto_broadcast, on the buffer " + name);
+  const Buffer buffer =
+      ReadLayout(node, name, TypeOf(node), data->pointee.scope.empty() ? "global" : data->pointee.scope);
+  // Separators keep the row-major order of the cells, but TVM has no one meaning for an offset beside them.
+  if (!node["axis_separators"].Items().empty() && AsInt(buffer->elem_offset) != 0)
+    throw Unsupported("an elem_offset beside axis_separators, on the buffer " + name);
+  data_vars_[buffer] = data;
+  return BufferArgument(buffer);
+}
+
+Buffer ExprImporter::ReadLayout(const Cursor& fields, std::string name, Type dtype, std::string scope) {
   if (name.empty()) name = "buffer";
-  if (has_layouts_) RequireRowMajor(type["layout"], name);
-  if (!type["allocated_addr"].Items().empty()) throw Unsupported("allocated_addr, on the buffer " + name);
-  return BufferArgument(NewBuffer({
+  if (has_layouts_) RequireRowMajor(fields["layout"], name);
+  if (!fields["allocated_addr"].Items().empty()) throw Unsupported("allocated_addr, on the buffer " + name);
+  return NewBuffer({
       .name = std::move(name),
-      .dtype = ReadType(type["dtype"]),
-      .shape = ReadExprs(type["shape"]),
-      .strides = ReadExprs(type["strides"]),
-      .elem_offset = ReadOptional(type["elem_offset"]),
-      .scope = type["storage_scope"].Text(),
-      .data_alignment = static_cast<int>(type.Inline("data_alignment").integer),
-      .offset_factor = static_cast<int>(type.Inline("offset_factor").integer),
-  }));
+      .dtype = dtype,
+      .shape = ReadExprs(fields["shape"]),
+      .strides = ReadExprs(fields["strides"]),
+      .elem_offset = ReadOptional(fields["elem_offset"]),
+      .scope = std::move(scope),
+      .data_alignment = static_cast<int>(fields.Inline("data_alignment").integer),
+      .offset_factor = static_cast<int>(fields.Inline("offset_factor").integer),
+  });
 }
 
 void ExprImporter::RequireRowMajor(const Cursor& layout, const std::string& name) {
@@ -185,10 +228,11 @@ std::string_view ExprImporter::OpName(const Cursor& node) {
 Expr ExprImporter::BuildCall(const Cursor& node) {
   const Cursor op = node["op"];
   if (op.role() == Role::kGlobalVar) {
-    return CallFunction(ReadType(node["ty"]), op["name_hint"].Text(), ReadExprs(node["args"]));
+    return CallFunction(TypeOf(node), op["name_hint"].Text(), ReadExprs(node["args"]));
   }
   if (op.role() != Role::kOp) op.Unexpected("an op or a function");
   const std::string_view name = OpName(node);
+  if (release_.has_older_ops && IsOlderOp(name)) return MakeOlderCall(name, TypeOf(node), ReadExprs(node["args"]));
   const std::optional<Builtin> builtin = FindBuiltin(name);
   if (!builtin && name != "buffer_data" && name != "address_of" && name != "masked_load") {
     throw Unsupported("the builtin " + op.Text());
@@ -207,7 +251,7 @@ Expr ExprImporter::BuildCall(const Cursor& node) {
     return Load({buffer, {arguments.begin() + 1, arguments.end() - 1}, arguments.back()});
   }
   if (builtin == Builtin::kCallKernel && !node["attrs"].is_none()) {
-    return CallKernel(ReadType(node["ty"]),
+    return CallKernel(TypeOf(node),
                       Join(node["attrs"]["launch_params"].Items(), ",", [](const Cursor& tag) { return tag.Text(); }),
                       std::move(arguments));
   }
@@ -217,7 +261,8 @@ Expr ExprImporter::BuildCall(const Cursor& node) {
     if (known == release_.llvm_intrinsics.end()) throw Unsupported(fmt::format("the LLVM intrinsic number {}", *id));
     arguments[0] = StringImm(std::string(known->second));
   }
-  return Call(ReadType(node["ty"]), *builtin, std::move(arguments), ReadPointee(node["ty"]));
+  return Call(TypeOf(node), *builtin, std::move(arguments),
+              release_.has_inline_dtypes ? Pointee{} : ReadPointee(node["ty"]));
 }
 
 Annotation ExprImporter::ReadAnnotation(const Cursor& node) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/graph/cursor.h"
+#include "ir/graph/data_vars.h"
 #include "ir/stmt.h"
 
 namespace tircheck::ir::graph {
@@ -22,8 +23,13 @@ class ExprImporter {
   std::vector<Expr> ReadExprs(const Cursor& array);
   Var ReadVar(const Cursor& node);
   Buffer ReadBuffer(const Cursor& node);
+  /// The location in a load or a store, whose buffer is in `field`.
+  Access ReadAccess(const Cursor& node, std::string_view field);
   Annotation ReadAnnotation(const Cursor& node);
   Annotations ReadAnnotations(const Cursor& map);
+
+  /// Of every buffer read so far, in a release that has them.
+  const DataVars& data_vars() const { return data_vars_; }
 
   /// An op's name without the namespace that the portable builtins share. Empty unless the node calls an op.
   static std::string_view OpName(const Cursor& node);
@@ -43,8 +49,12 @@ class ExprImporter {
  private:
   Expr Build(const Cursor& node);
   Expr BuildVar(const Cursor& node);
+  Expr BuildBuffer(const Cursor& node);
   Expr BuildCall(const Cursor& node);
   Expr BuildShuffle(const Cursor& node);
+  /// `fields` is a buffer's type, or the buffer itself where it is no variable.
+  Buffer ReadLayout(const Cursor& fields, std::string name, Type dtype, std::string scope);
+  Type TypeOf(const Cursor& expr) const;
   Pointee ReadPointee(const Cursor& type) const;
   void RequireRowMajor(const Cursor& layout, const std::string& name);
   Annotations ReadTarget(const Cursor& node);
@@ -52,6 +62,7 @@ class ExprImporter {
   const Release& release_;
   /// By position, so that a shared node keeps its identity.
   std::vector<Expr> exprs_;
+  DataVars data_vars_;
   bool has_layouts_ = false;
   int depth_ = 0;
   int64_t nodes_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/flat_offsets.h"
 #include "ir/graph/expr_importer.h"
 
 namespace tircheck::ir::graph {
@@ -12,7 +13,7 @@ namespace {
 
 class Importer {
  public:
-  explicit Importer(const Cursor::Source& source) : exprs_(source) {}
+  explicit Importer(const Cursor::Source& source) : release_(source.release), exprs_(source) {}
 
   void ReadModule(const Cursor& root, Module& module) {
     if (root.role() == Role::kPrimFunc) {
@@ -39,16 +40,39 @@ class Importer {
       if (node.role() != Role::kPrimFunc) node.Unexpected("a function");
       function.attrs = exprs_.ReadAnnotations(node["attrs"]);
       exprs_.BeginFunction(function.IntAttr("s_tir") == 0);
-      for (const Cursor& param : node["params"].Items()) {
-        const bool is_buffer = param["ty"].role() == Role::kBufferType;
-        function.params.push_back(is_buffer ? Param{.buffer = exprs_.ReadBuffer(param)} : Param{exprs_.ReadVar(param)});
-      }
+      for (const Cursor& param : node["params"].Items()) function.params.push_back(ReadParam(node, param));
       function.return_type = exprs_.ReadType(node["ret_type"]);
       function.body = ReadStmt(node["body"]);
+      if (!function.is_kernel()) AssumeSizes(node, function);
+      if (release_.has_data_vars) ResolveDataVars(exprs_.data_vars(), function);
+      if (release_.has_stale_offsets) DropStaleOffsets(function, true);
     } catch (const Unsupported& construct) {
+      function.body = nullptr;
       function.unsupported = construct.what();
     }
     return function;
+  }
+
+  Param ReadParam(const Cursor& function, const Cursor& param) {
+    if (release_.has_data_vars) {
+      for (const auto& [handle, buffer] : function["buffer_map"].Entries()) {
+        if (handle.position() == param.position()) return {.buffer = exprs_.ReadBuffer(buffer)};
+      }
+    } else if (param["ty"].role() == Role::kBufferType) {
+      return {.buffer = exprs_.ReadBuffer(param)};
+    }
+    return {exprs_.ReadVar(param)};
+  }
+
+  /// Other scalars take any value, so the promise that a size makes has to be spelled out.
+  static void AssumeSizes(const Cursor& node, Function& function) {
+    const std::vector<Cursor> params = node["params"].Items();
+    for (size_t i = 0; i < params.size(); ++i) {
+      const Var& var = function.params[i].var;
+      if (!var || !params[i].meaning().is_size) continue;
+      const Expr promise = Call(Type::Bool(), Builtin::kAssume, {Binary(ExprKind::kGE, var, IntImm(var->type, 0))});
+      function.body = MakeSeq({MakeStmt(Evaluate{promise}), function.body});
+    }
   }
 
   Stmt ReadOptional(const Cursor& node) { return node.is_none() ? nullptr : ReadStmt(node); }
@@ -61,10 +85,12 @@ class Importer {
         return MakeStmt(Bind{exprs_.ReadVar(node["var"]), expr("value")});
       case Role::kAllocBuffer:
         return MakeStmt(AllocBuffer{exprs_.ReadBuffer(node["buffer"]), exprs_.ReadAnnotations(node["annotations"])});
-      case Role::kDeclBuffer:
-        return MakeStmt(DeclBuffer{exprs_.ReadBuffer(node["buffer"]), expr("data")});
+      case Role::kDeclBuffer: {
+        const Buffer buffer = exprs_.ReadBuffer(node["buffer"]);
+        return MakeStmt(DeclBuffer{buffer, release_.has_data_vars ? exprs_.data_vars().at(buffer) : expr("data")});
+      }
       case Role::kStore:
-        return MakeStmt(Store{{exprs_.ReadBuffer(node["buffer"]), exprs_.ReadExprs(node["indices"])}, expr("value")});
+        return MakeStmt(Store{exprs_.ReadAccess(node, "buffer"), expr("value")});
       case Role::kSeq: {
         std::vector<Stmt> stmts;
         for (const Cursor& stmt : node["seq"].Items()) stmts.push_back(ReadStmt(stmt));
@@ -99,6 +125,11 @@ class Importer {
 
   Stmt ReadEvaluate(const Cursor& value) {
     const std::string_view op = ExprImporter::OpName(value);
+    if (release_.has_older_ops && op == "ret") {
+      const std::vector<Expr> values = exprs_.ReadExprs(value["args"]);
+      if (values.size() != 1) value.Fail("ret takes one value");
+      return MakeStmt(Return{values[0]});
+    }
     const Stmt stmt = IsStatementCall(op) ? MakeStatementCall(op, exprs_.ReadExprs(value["args"]), 0) : nullptr;
     return stmt ? stmt : MakeStmt(Evaluate{exprs_.ReadExpr(value)});
   }
@@ -156,7 +187,7 @@ class Importer {
   Range ReadRange(const Cursor& node) { return {exprs_.ReadExpr(node["min"]), exprs_.ReadExpr(node["extent"])}; }
 
   Region ReadRegion(const Cursor& node) {
-    Region region{exprs_.ReadBuffer(node["source"]), {}};
+    Region region{exprs_.ReadBuffer(node[release_.buffer_field]), {}};
     for (const Cursor& range : node["region"].Items()) region.ranges.push_back(ReadRange(range));
     return region;
   }
@@ -190,6 +221,7 @@ class Importer {
     return MakeStmt(std::move(block));
   }
 
+  const Release& release_;
   ExprImporter exprs_;
 };
 

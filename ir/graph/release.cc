@@ -1,10 +1,25 @@
 #include "ir/graph/release.h"
 
+#include <array>
 #include <deque>
 #include <string>
 
 namespace tircheck::ir::graph {
 namespace {
+
+/// The operators, whose keys are their names in some namespace.
+void AddOperators(std::string_view prefix, Release& release) {
+  static std::deque<std::string> keys;
+  for (int i = 0; i <= static_cast<int>(ExprKind::kLet); ++i) {
+    const auto kind = static_cast<ExprKind>(i);
+    release.nodes[keys.emplace_back(std::string(prefix) + std::string(NameOf(kind)))] = {Role::kExpr, kind};
+  }
+}
+
+/// Takes pairs of a key in the next release and the same node's key in this one.
+void Rename(std::initializer_list<std::pair<std::string_view, std::string_view>> keys, Release& release) {
+  for (const auto& [newer, older] : keys) release.nodes[older] = release.nodes.extract(newer).mapped();
+}
 
 Release Tvm027() {
   using enum Role;
@@ -59,12 +74,8 @@ Release Tvm027() {
       {"s_tir.SBlockRealize", {kBlockRealize}},
       {"s_tir.SBlock", {kBlock}},
   };
-  static std::deque<std::string> keys;
-  for (int i = 0; i <= static_cast<int>(ExprKind::kLet); ++i) {
-    const auto kind = static_cast<ExprKind>(i);
-    release.nodes[keys.emplace_back("prim." + std::string(NameOf(kind)))] = {kExpr, kind};
-  }
-  // LLVM 22, as in the wheels.
+  AddOperators("prim.", release);
+  // LLVM 22, as in the wheels of 0.25 to 0.27.
   release.llvm_intrinsics = {
       {2, "llvm.acos"},    {15, "llvm.asin"},      {16, "llvm.assume"},   {17, "llvm.atan"},    {18, "llvm.atan2"},
       {26, "llvm.ceil"},   {32, "llvm.copysign"},  {70, "llvm.cos"},      {71, "llvm.cosh"},    {72, "llvm.ctlz"},
@@ -78,11 +89,40 @@ Release Tvm027() {
   return release;
 }
 
+Release Tvm026() {
+  Release release = Tvm027();
+  std::erase_if(release.nodes, [](const auto& entry) { return entry.first.starts_with("prim."); });
+  AddOperators("tirx.", release);
+  Rename({{"ir.StringImm", "tirx.StringImm"},
+          {"ir.TensorLoad", "tirx.BufferLoad"},
+          {"te.CommReducer", "tirx.CommReducer"},
+          {"s_tir.SBlock", "tirx.SBlock"},
+          {"s_tir.SBlockRealize", "tirx.SBlockRealize"}},
+         release);
+  release.buffer_field = "buffer";
+  release.has_inline_integers = release.has_predicates = release.has_older_ops = true;
+  return release;
+}
+
+Release Tvm025() {
+  Release release = Tvm026();
+  Rename({{"ir.Var", "tirx.Var"}, {"ir.Call", "tirx.Call"}}, release);
+  release.nodes.erase("tirx.BufferType");
+  release.nodes["tirx.Buffer"] = {Role::kExpr, ExprKind::kBuffer};
+  release.nodes["tirx.SizeVar"] = {Role::kExpr, ExprKind::kVar, true};
+  release.has_inline_dtypes = release.has_data_vars = release.has_stale_offsets = true;
+  return release;
+}
+
 }  // namespace
 
 const Release* FindRelease(std::string_view version) {
-  static const Release kTvm027 = Tvm027();
-  return version.starts_with("0.27.") ? &kTvm027 : nullptr;
+  static const std::array<std::pair<std::string_view, Release>, 3> kReleases{
+      {{"0.25.", Tvm025()}, {"0.26.", Tvm026()}, {"0.27.", Tvm027()}}};
+  for (const auto& [prefix, release] : kReleases) {
+    if (version.starts_with(prefix)) return &release;
+  }
+  return nullptr;
 }
 
 }  // namespace tircheck::ir::graph

@@ -26,12 +26,28 @@ struct Meaning {
   Role role = Role::kUnknown;
   /// For Role::kExpr.
   ExprKind kind = ExprKind::kCall;
+  /// A variable that TVM takes to be at least 0.
+  bool is_size = false;
 };
 
 struct Release {
   std::unordered_map<std::string_view, Meaning> nodes;
   /// Intrinsics are called by number, and the numbers belong to the LLVM that the release was built with.
   std::unordered_map<int64_t, std::string_view> llvm_intrinsics;
+  /// The field of a load or a region that holds its buffer.
+  std::string_view buffer_field = "source";
+  /// An IntImm's `value` is the number itself, not a node.
+  bool has_inline_integers = false;
+  /// Loads and stores have a `predicate`.
+  bool has_predicates = false;
+  /// Ops have the names and forms of older_ops.h.
+  bool has_older_ops = false;
+  /// An expression has an inline `dtype` in place of the node `ty`.
+  bool has_inline_dtypes = false;
+  /// A buffer names its storage by a pointer variable, and `buffer_map` gives the buffers of handle parameters.
+  bool has_data_vars = false;
+  /// See flat_offsets.h.
+  bool has_stale_offsets = false;
 };
 
 /// Null for a release that we have no table for.

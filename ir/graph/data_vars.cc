@@ -1,0 +1,122 @@
+#include "ir/graph/data_vars.h"
+
+#include <utility>
+
+#include "ir/error.h"
+#include "ir/rewriter.h"
+#include "ir/scope.h"
+
+namespace tircheck::ir::graph {
+namespace {
+
+class Resolver final : public Rewriter {
+ public:
+  Resolver(const DataVars& data_vars, const std::vector<Param>& params) : data_vars_(data_vars) {
+    for (const Param& param : params) {
+      if (!param.buffer) continue;
+      if (OwnerOf(data_vars.at(param.buffer)))
+        throw Unsupported("the parameter " + param.name() + ", which shares its data with another");
+      Own(param.buffer);
+    }
+  }
+
+  /// The base class comes here for the bodies of a statement, each of which is a scope.
+  Stmt RewriteStmt(const Stmt& body) override {
+    const Scope scope(*this);
+    std::vector<Stmt> stmts;
+    std::vector<Stmt>* outer = std::exchange(out_, &stmts);
+    const auto* seq = body->As<Seq>();
+    for (const Stmt& stmt : seq ? seq->stmts : std::vector{body}) Emit(stmt);
+    out_ = outer;
+    return MakeSeq(stmts);
+  }
+
+  Expr RewriteExpr(const Expr& expr) override {
+    if (const Buffer owner = OwnerOf(AsVar(expr))) return BufferData(Current(owner));
+    if (const auto* ref = expr->As<BufferRefNode>(); ref && !in_hint_) Declare(ref->buffer);
+    return Rewriter::RewriteExpr(expr);
+  }
+
+  Access RewriteAccess(const Access& access, AccessUse use) override {
+    if (!in_hint_) Declare(access.buffer);
+    return Rewriter::RewriteAccess(access, use);
+  }
+
+  Annotation RewriteAnnotation(Annotation annotation) override {
+    const bool outer = std::exchange(in_hint_, true);
+    annotation = Rewriter::RewriteAnnotation(std::move(annotation));
+    in_hint_ = outer;
+    return annotation;
+  }
+
+  Region RewriteRegion(const Region& region) override {
+    const bool outer = std::exchange(in_hint_, true);
+    Region rewritten = Rewriter::RewriteRegion(region);
+    in_hint_ = outer;
+    return rewritten;
+  }
+
+ private:
+  struct Scope {
+    explicit Scope(Resolver& resolver) : owners(resolver.owners_), declared(resolver.declared_) {}
+    ScopedMap<Var, Buffer>::Scope owners;
+    ScopedMap<Buffer, bool>::Scope declared;
+  };
+
+  Buffer OwnerOf(const Var& var) const {
+    const Buffer* owner = var ? owners_.Find(var) : nullptr;
+    return owner ? *owner : nullptr;
+  }
+
+  void Own(const Buffer& buffer) {
+    owners_.Define(data_vars_.at(buffer), buffer);
+    declared_.Define(buffer, true);
+  }
+
+  void Declare(const Buffer& buffer) {
+    if (!declared_.Find(buffer)) Emit(MakeStmt(DeclBuffer{buffer, data_vars_.at(buffer)}));
+  }
+
+  void Emit(const Stmt& stmt) {
+    if (const auto* block = stmt->As<Block>()) return EmitBlock(stmt, *block);
+    if (const auto* decl = stmt->As<DeclBuffer>()) {
+      if (OwnerOf(AsVar(decl->data)) == decl->buffer) return;
+      declared_.Define(decl->buffer, true);
+    }
+    // Declarations that the statement needs are emitted while it is rewritten, so they come before it.
+    const Stmt rewritten = Rewriter::RewriteStmt(stmt);
+    out_->push_back(rewritten);
+    if (const auto* allocation = stmt->As<AllocBuffer>()) Own(allocation->buffer);
+    if (const auto* bind = stmt->As<Bind>(); bind && OwnerOf(bind->var)) owners_.Define(bind->var, nullptr);
+  }
+
+  void EmitBlock(const Stmt& stmt, const Block& block) {
+    const Scope scope(*this);
+    for (const Buffer& buffer : block.allocations) Own(buffer);
+    for (const MatchBuffer& match : block.matches) {
+      Declare(match.source.buffer);
+      for (const Range& range : match.source.ranges) {
+        RewriteExpr(range.min);
+        RewriteExpr(range.extent);
+      }
+      Own(match.buffer);
+    }
+    const Stmt rewritten = Rewriter::RewriteStmt(stmt);
+    out_->push_back(rewritten);
+  }
+
+  const DataVars& data_vars_;
+  ScopedMap<Var, Buffer> owners_;
+  ScopedMap<Buffer, bool> declared_;
+  std::vector<Stmt>* out_ = nullptr;
+  /// A hint may name a buffer whose storage is not in scope, so it declares nothing.
+  bool in_hint_ = false;
+};
+
+}  // namespace
+
+void ResolveDataVars(const DataVars& data_vars, Function& function) {
+  function.body = Resolver(data_vars, function.params).RewriteStmt(function.body);
+}
+
+}  // namespace tircheck::ir::graph
