@@ -2,10 +2,11 @@
 //
 //   x = tvm_struct_get(args, i, payload)                  argument i, as a scalar or as a tensor's handle
 //   assert tvm_struct_get(x, 0, type code) == ...         the dtype that a caller must pass
-//   A = decl_buffer(data=tvm_struct_get(x, 0, data))      the tensor's layout
+//   A = decl_buffer(data=tvm_struct_get(x, 0, data))      the tensor's layout; 0.25 binds the data to a variable first
 #include "ir/signature.h"
 
 #include <map>
+#include <unordered_map>
 
 #include "ir/error.h"
 #include "ir/visitor.h"
@@ -66,6 +67,7 @@ class Prologue {
   }
 
   void Note(const Bind& bind) {
+    if (Gets(bind.value, StructField::kData)) bound_data_[bind.var] = bind.value;
     ForEachExpr(bind.value, [&](const Expr& expr) {
       if (!Gets(expr, StructField::kPayload) || expr->operands[0] != function_.params[1].var) return;
       if (const auto position = AsInt(expr->operands[1])) arguments_.try_emplace(*position, Argument{bind.var});
@@ -73,7 +75,8 @@ class Prologue {
   }
 
   void Note(const DeclBuffer& decl) {
-    ForEachExpr(decl.data, [&](const Expr& expr) {
+    const auto bound = bound_data_.find(decl.data);
+    ForEachExpr(bound == bound_data_.end() ? decl.data : bound->second, [&](const Expr& expr) {
       Argument* argument = Gets(expr, StructField::kData) ? ArgumentOf(expr->operands[0]) : nullptr;
       if (argument && !argument->buffer) argument->buffer = decl.buffer;
     });
@@ -95,6 +98,7 @@ class Prologue {
 
   const Function& function_;
   std::map<int64_t, Argument> arguments_;
+  std::unordered_map<Expr, Expr> bound_data_;
   std::optional<int64_t> count_;
   int64_t device_type_ = 1;
 };

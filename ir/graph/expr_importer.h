@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/graph/cursor.h"
-#include "ir/graph/data_vars.h"
+#include "ir/data_vars.h"
 #include "ir/stmt.h"
 
 namespace tircheck::ir::graph {

@@ -140,7 +140,8 @@ Value Evaluator::Subscript(const Syntax& syntax) {
   }
   // The printer leaves out strings of several lines. They are the messages of assertions.
   if (object.kind == Kind::kPath && object.text == "metadata" && indices.size() == 1) {
-    if (indices[0].ToText() != "ir.StringImm") throw Unsupported("metadata of type " + indices[0].ToText());
+    const std::string& type = indices[0].ToText();
+    if (type != "ir.StringImm" && type != "tirx.StringImm") throw Unsupported("metadata of type " + type);
     return Value::Text(Kind::kPath, "metadata[]");
   }
   if (object.kind == Kind::kPath && object.text == "metadata[]") return Value::Text(Kind::kString, " ");

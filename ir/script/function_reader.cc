@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_set>
 #include <utility>
 
 #include "ir/arithmetic.h"
+#include "ir/data_vars.h"
 #include "ir/error.h"
 #include "ir/limits.h"
 #include "ir/script/buffers.h"
+#include "ir/script/functions.h"
 #include "ir/script/loops.h"
 #include "ir/script/operators.h"
 #include "ir/text.h"
@@ -71,6 +74,7 @@ class FunctionReader {
     const bool needs_root = !root_.allocations.empty() || !root_.matches.empty() ||
                             (has_block && (!outermost || !outermost->iters.empty()));
     function_.body = needs_root ? MakeStmt(root_, def.line) : root_.body;
+    if (!data_vars_.empty()) ResolveDataVars(data_vars_, function_);
   }
 
  private:
@@ -210,6 +214,8 @@ class FunctionReader {
     if (syntax.kind != Syntax::Kind::kCall) throw ScriptError("expected a statement: the file may be cut off");
     const std::string name = evaluator_.CalledName(syntax);
     const auto arguments = [&] { return evaluator_.EvaluateArguments(syntax); };
+    if (name.empty() && syntax.parts[0].kind == Syntax::Kind::kAttribute && syntax.parts[0].text == "vstore")
+      return ReadVectorStore(evaluator_.Evaluate(syntax.parts[0].parts[0]).ToRegion().buffer, arguments());
     if (name == "reads") return AppendRegions(arguments(), block_->reads);
     if (name == "writes") return AppendRegions(arguments(), block_->writes);
     if (name == "func_attr") return Merge(arguments().Required(0), function_.attrs);
@@ -228,6 +234,14 @@ class FunctionReader {
     } else {
       Emit(Evaluate{(name == "evaluate" ? arguments().Required(0) : evaluator_.Evaluate(syntax)).ToExpr()});
     }
+  }
+
+  void ReadVectorStore(const Buffer& buffer, const Arguments& arguments) {
+    // TVM's helper takes a scalar index for the start of a ramp, and a third argument for the mask.
+    Access access = VectorAccess(buffer, arguments);
+    const Expr value = arguments.Required(1, "value").ToExpr();
+    if (arguments.positional.size() > 2 || access.type().lanes != value->type.lanes) throw Unsupported("this form of vstore");
+    Emit(Store{std::move(access), value});
   }
 
   void EmitStore(const Value& place, const Value& value) {
@@ -271,7 +285,11 @@ class FunctionReader {
 
   /// `x = value`, where the value is not a buffer.
   void Assign(const std::string& name, const Value& value) {
-    if (value.kind == Kind::kType) return Define(name, Value::Of(buffers_.Declare(name, value)));
+    if (value.kind == Kind::kType) {
+      const Var var = buffers_.Declare(name, value);
+      if (var->type.is_handle()) free_pointers_.insert(var);
+      return Define(name, Value::Of(var));
+    }
     const bool is_slice = std::ranges::any_of(value.items, [](const Value& item) { return item.kind == Kind::kSlice; });
     const bool is_expr = value.is_number() || value.kind == Kind::kExpr || value.kind == Kind::kScalar ||
                          (value.kind == Kind::kRegion && !is_slice);
@@ -330,14 +348,22 @@ class FunctionReader {
     if (names_scope) fields.scope = called.substr(6);
     const Value& data = arguments.Optional(2, "data");
     const Buffer buffer = DefineBuffer(std::move(fields));
-    if (!data.is_none()) {
-      Emit(DeclBuffer{buffer, data.ToExpr()});
+    const bool allocates = called != "decl_buffer" && called != "Buffer";
+    if (!data.is_none() && !(NoteData(buffer, ToPointer(data)) && allocates)) {
+      Emit(DeclBuffer{buffer, data_vars_.contains(buffer) ? data_vars_[buffer] : ToPointer(data)});
     } else if (called == "sblock_alloc_buffer") {
       block_->allocations.push_back(buffer);
     } else if (called != "Buffer") {
       Emit(AllocBuffer{buffer, arguments.Keyword("annotations").ToAnnotation().items});
     }
     return true;
+  }
+
+  /// Where TVM 0.25 mentions storage before its allocation, it declares the pointer as a variable. Whether `data` is one.
+  bool NoteData(const Buffer& buffer, const Expr& data) {
+    const auto* ref = data->As<BufferRefNode>();
+    const Var var = ref && data_vars_.contains(ref->buffer) ? data_vars_[ref->buffer] : AsVar(data);
+    return free_pointers_.contains(var) && data_vars_.emplace(buffer, var).second;
   }
 
   bool ReadScalarDefinition(const std::string& name, const std::string& called, const Arguments& arguments) {
@@ -360,8 +386,8 @@ class FunctionReader {
     const std::string_view method = source.parts[0].text;
     if (method != "view" && method != "partition") return false;
     const Buffer parent = evaluator_.Evaluate(source.parts[0].parts[0]).ToRegion().buffer;
-    Emit(DeclBuffer{DefineBuffer(buffers_.ReadView(name, *parent, method, evaluator_.EvaluateArguments(source))),
-                    BufferData(parent)});
+    const Buffer view = DefineBuffer(buffers_.ReadView(name, *parent, method, evaluator_.EvaluateArguments(source)));
+    Emit(DeclBuffer{view, NoteData(view, BufferData(parent)) ? data_vars_[view] : BufferData(parent)});
     return true;
   }
 
@@ -504,6 +530,8 @@ class FunctionReader {
   std::vector<Stmt>* out_ = nullptr;
   std::unordered_map<Expr, Range> loop_ranges_;
   std::unordered_map<Var, std::string> thread_tags_;
+  std::unordered_set<Var> free_pointers_;
+  DataVars data_vars_;
   int line_;
   int depth_ = 0;
 };

@@ -5,12 +5,14 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <span>
 #include <unordered_map>
 
 #include "ir/arithmetic.h"
 #include "ir/error.h"
 #include "ir/float_format.h"
 #include "ir/limits.h"
+#include "ir/older_ops.h"
 #include "ir/script/operators.h"
 #include "ir/text.h"
 
@@ -33,6 +35,13 @@ constexpr auto kRenamed = std::to_array<std::pair<std::string_view, Builtin>>({
     {"metal.simdgroup_load", Builtin::kSimdgroupLoad},
     {"metal.simdgroup_store", Builtin::kSimdgroupStore},
     {"metal.simdgroup_multiply_accumulate", Builtin::kSimdgroupMma},
+});
+
+/// As TVM 0.25 and 0.26 print them.
+constexpr auto kOlderNames = std::to_array<std::pair<std::string_view, Builtin>>({
+    {"ptx.mma.legacy", Builtin::kPtxMma},
+    {"ptx.ldmatrix_legacy", Builtin::kLdmatrix},
+    {"ptx.ldg32", Builtin::kLdg32},
 });
 
 Expr Arg(Args args, size_t position) { return args.Required(position).ToExpr(); }
@@ -173,8 +182,9 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
   for (const Value& value : values) {
     const bool names_type = (builtin == Builtin::kAccessPtr && arguments.empty()) ||
                             (builtin == Builtin::kPtrByteOffset && arguments.size() == 2);
+    const bool is_pointer = arguments.size() < info.arguments.size() && info.arguments[arguments.size()] == 'p';
     arguments.push_back(names_type && value.kind != Value::Kind::kExpr ? TypeAnnotation(value.ToType().type)
-                                                                       : value.ToArgument());
+                        : is_pointer ? ToPointer(value) : value.ToArgument());
   }
   if (IsFloatMath(builtin) && builtin != Builtin::kLdexp && !arguments.empty()) {
     Type type = arguments[0]->type;
@@ -189,6 +199,17 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
     result = Value::Of(PointeeOf(arguments[3]).type);
   const Value type = result.is_none() ? Value::Of(ResultType(info, arguments)) : result.ToType();
   return Call(type.type, builtin, std::move(arguments), type.pointee);
+}
+
+Expr MakeOlder(std::string_view name, Type type, std::span<const Value> values) {
+  std::vector<Expr> arguments;
+  for (const Value& value : values) arguments.push_back(ToPointer(value));
+  return MakeOlderCall(name, type, std::move(arguments));
+}
+
+Expr MakeOlderAsyncCopy(Args args) {
+  if (args.Required(0).kind != Value::Kind::kString) throw Unsupported("this form of T.ptx.cp_async");
+  return MakeOlder("ptx.cp_async", TypeArg(args, 0), std::span(args.positional).subspan(1));
 }
 
 Expr MakeIntrinsic(Args args) {
@@ -250,6 +271,10 @@ const std::unordered_map<std::string_view, Expr (*)(Args)>& SpecialForms() {
       {"ptx.cp.async_.commit_group", [](Args a) { return MakeAsyncControl("commit_group", a.positional); }},
       {"ptx.cp.async_.wait_group", [](Args a) { return MakeAsyncControl("wait_group", a.positional); }},
       {"ptx.cp.async_.wait_all", [](Args a) { return MakeAsyncControl("wait_all", a.positional); }},
+      {"ptx.cp_async", MakeOlderAsyncCopy},
+      {"ptx.cp_async.commit_group", [](Args a) { return MakeAsyncControl("commit_group", a.positional); }},
+      {"ptx.cp_async.wait_group", [](Args a) { return MakeAsyncControl("wait_group", a.positional); }},
+      {"large_uint_imm", [](Args a) { return MakeOlder("large_uint_imm", Type::UInt(64), a.positional); }},
       {"min_value", [](Args a) { return Extreme(TypeArg(a, 0), false); }},
       {"max_value", [](Args a) { return Extreme(TypeArg(a, 0), true); }},
       {"infinity", [](Args a) { return Value::Real(HUGE_VAL).ToExpr(TypeArg(a, 0)); }},
@@ -306,6 +331,9 @@ Value CallScriptFunction(std::string_view name, const Arguments& arguments) {
   for (const auto& [renamed, target] : kRenamed) {
     if (renamed == name) builtin = target;
   }
+  for (const auto& [older, target] : kOlderNames) {
+    if (older == name) builtin = target;
+  }
   if (!builtin) throw Unsupported(fmt::format("the builtin T.{}", name));
   for (const auto& [keyword, value] : arguments.keywords) {
     if (keyword != "dtype" && !value.is_none())
@@ -318,8 +346,19 @@ Value CallScriptFunction(std::string_view name, const Arguments& arguments) {
   return Value::Of(MakeBuiltin(*builtin, arguments.positional, is_open ? arguments.Keyword("dtype") : Value{}));
 }
 
+Expr ToPointer(const Value& value) { return value.kind == Value::Kind::kBuffer ? BufferData(value.buffer) : value.ToExpr(); }
+
+Access VectorAccess(const Buffer& buffer, const Arguments& arguments) {
+  Access access{buffer, {}};
+  for (const Value& index : arguments.Required(0, "begin").ToItems()) access.indices.push_back(index.ToExpr());
+  if (const Value& mask = arguments.Keyword("predicate"); !mask.is_none()) access.mask = mask.ToExpr();
+  return access;
+}
+
 Value CallBufferMethod(const Buffer& buffer, std::string_view name, const Arguments& arguments) {
   if (name == "scope") return Value::Text(Value::Kind::kString, buffer->scope);
+  // With a dtype it is a helper that builds the indices, which TVM never prints.
+  if (name == "vload" && arguments.Optional(1, "dtype").is_none()) return Value::Of(Load(VectorAccess(buffer, arguments)));
   if (name != "access_ptr") throw Unsupported(fmt::format("the buffer method {}", name));
   const Value& mode = arguments.Required(0, "access_mask");
   const auto has = [&](char letter) { return mode.text.find(letter) == std::string::npos ? 0 : 1; };

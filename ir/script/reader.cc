@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/error.h"
+#include "ir/flat_offsets.h"
 #include "ir/script/function_reader.h"
 #include "ir/script/operators.h"
 
@@ -20,6 +21,25 @@ void Attempt(Read read) {
     return;
   } catch (const Unsupported&) {
     return;
+  }
+}
+
+/// Text names no release, but only 0.25 prints a match of a handle, or this type for a packed function's result.
+void DropOffsetsOfTvm025(std::string_view text, Module& module) {
+  if (text.find("# from tvm.tirx.layout import Axis") == std::string_view::npos) return;
+  bool is_certain = text.find(R"(result: T.handle("void", "global")))") != std::string_view::npos;
+  constexpr std::string_view kMatch = "T.match_buffer(";
+  for (size_t at = text.find(kMatch); at != std::string_view::npos; at = text.find(kMatch, at + 1)) {
+    const size_t end = text.find_first_of(",[", at);
+    is_certain = is_certain || (end != std::string_view::npos && text[end] == ',');
+  }
+  for (Function& function : module.functions) {
+    try {
+      if (function.body) DropStaleOffsets(function, is_certain);
+    } catch (const Unsupported& construct) {
+      function.body = nullptr;
+      function.unsupported = construct.what();
+    }
   }
 }
 
@@ -98,7 +118,9 @@ class ModuleReader {
 }  // namespace
 
 Module ReadScript(std::string_view text, const std::string& file) {
-  return ModuleReader(file).Read(ParseFile(text, file));
+  Module module = ModuleReader(file).Read(ParseFile(text, file));
+  DropOffsetsOfTvm025(text, module);
+  return module;
 }
 
 Expr ReadExpression(std::string_view text, const std::string& origin,

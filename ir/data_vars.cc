@@ -1,4 +1,4 @@
-#include "ir/graph/data_vars.h"
+#include "ir/data_vars.h"
 
 #include <utility>
 
@@ -6,14 +6,15 @@
 #include "ir/rewriter.h"
 #include "ir/scope.h"
 
-namespace tircheck::ir::graph {
+namespace tircheck::ir {
 namespace {
 
 class Resolver final : public Rewriter {
  public:
   Resolver(const DataVars& data_vars, const std::vector<Param>& params) : data_vars_(data_vars) {
     for (const Param& param : params) {
-      if (!param.buffer) continue;
+      if (param.var) owners_.Define(param.var, nullptr);
+      if (!data_vars.contains(param.buffer)) continue;
       if (OwnerOf(data_vars.at(param.buffer)))
         throw Unsupported("the parameter " + param.name() + ", which shares its data with another");
       Own(param.buffer);
@@ -69,25 +70,33 @@ class Resolver final : public Rewriter {
   }
 
   void Own(const Buffer& buffer) {
-    owners_.Define(data_vars_.at(buffer), buffer);
+    if (data_vars_.contains(buffer)) owners_.Define(data_vars_.at(buffer), buffer);
     declared_.Define(buffer, true);
   }
 
   void Declare(const Buffer& buffer) {
-    if (!declared_.Find(buffer)) Emit(MakeStmt(DeclBuffer{buffer, data_vars_.at(buffer)}));
+    if (declared_.Find(buffer) || !data_vars_.contains(buffer)) return;
+    declared_.Define(buffer, true);
+    Append(MakeStmt(DeclBuffer{buffer, data_vars_.at(buffer)}));
+  }
+
+  /// Declarations that the statement needs are appended while it is rewritten, so they come before it.
+  void Append(const Stmt& stmt) {
+    const Stmt rewritten = Rewriter::RewriteStmt(stmt);
+    out_->push_back(rewritten);
   }
 
   void Emit(const Stmt& stmt) {
     if (const auto* block = stmt->As<Block>()) return EmitBlock(stmt, *block);
-    if (const auto* decl = stmt->As<DeclBuffer>()) {
-      if (OwnerOf(AsVar(decl->data)) == decl->buffer) return;
+    if (const auto* decl = stmt->As<DeclBuffer>(); decl && data_vars_.contains(decl->buffer)) {
+      // SplitHostDevice declares views at the top of a kernel, before their storage. Each use then declares them.
+      const Buffer* owner = owners_.Find(data_vars_.at(decl->buffer));
+      if (!owner || *owner == decl->buffer) return;
       declared_.Define(decl->buffer, true);
     }
-    // Declarations that the statement needs are emitted while it is rewritten, so they come before it.
-    const Stmt rewritten = Rewriter::RewriteStmt(stmt);
-    out_->push_back(rewritten);
+    Append(stmt);
     if (const auto* allocation = stmt->As<AllocBuffer>()) Own(allocation->buffer);
-    if (const auto* bind = stmt->As<Bind>(); bind && OwnerOf(bind->var)) owners_.Define(bind->var, nullptr);
+    if (const auto* bind = stmt->As<Bind>()) owners_.Define(bind->var, nullptr);
   }
 
   void EmitBlock(const Stmt& stmt, const Block& block) {
@@ -101,11 +110,11 @@ class Resolver final : public Rewriter {
       }
       Own(match.buffer);
     }
-    const Stmt rewritten = Rewriter::RewriteStmt(stmt);
-    out_->push_back(rewritten);
+    Append(stmt);
   }
 
   const DataVars& data_vars_;
+  /// Null for a variable that a parameter or a Bind defines.
   ScopedMap<Var, Buffer> owners_;
   ScopedMap<Buffer, bool> declared_;
   std::vector<Stmt>* out_ = nullptr;
@@ -119,4 +128,4 @@ void ResolveDataVars(const DataVars& data_vars, Function& function) {
   function.body = Resolver(data_vars, function.params).RewriteStmt(function.body);
 }
 
-}  // namespace tircheck::ir::graph
+}  // namespace tircheck::ir

@@ -6,12 +6,12 @@
 
 #include "ir/module.h"
 
-namespace tircheck::ir::graph {
+namespace tircheck::ir {
 
 using DataVars = std::unordered_map<Buffer, Var>;
 
 /// Replaces each variable by the data of the parameter, allocation or match that defines it, and declares the views
-/// that lack a declaration. `data_vars` must have every buffer of the function.
+/// that lack a declaration, or have it before their storage exists. It leaves alone a buffer that `data_vars` lacks.
 void ResolveDataVars(const DataVars& data_vars, Function& function);
 
-}  // namespace tircheck::ir::graph
+}  // namespace tircheck::ir
