@@ -125,12 +125,13 @@ void DropStaleOffsets(Function& function, bool is_certain) {
   const Evidence evidence(function);
   if (!evidence.is_flat || evidence.suspects.empty()) return;
   const bool is_lowered = function.is_packed() || function.is_kernel();
-  if (is_certain && (is_lowered || (evidence.has_parameter_view && evidence.indices_hold_offsets))) {
+  const bool seems_flattened = evidence.has_parameter_view && evidence.indices_hold_offsets;
+  // Only a back end comes after a lowered function, and that ignores the offset in every release.
+  if (is_certain ? is_lowered || seems_flattened : is_lowered && evidence.indices_hold_offsets) {
     function.body = OffsetDropper(evidence.suspects).RewriteStmt(function.body);
     return;
   }
-  const bool is_open = is_certain ? evidence.has_parameter_view || evidence.indices_hold_offsets
-                                  : (evidence.has_parameter_view || is_lowered) && evidence.indices_hold_offsets;
+  const bool is_open = is_certain ? evidence.has_parameter_view || evidence.indices_hold_offsets : seems_flattened;
   if (is_open) {
     throw Unsupported("the elem_offset of the flat buffer " + evidence.suspects[0]->name +
                       ", which TVM 0.25 may already have added to its indices");

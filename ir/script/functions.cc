@@ -178,11 +178,12 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
     values.erase(place);
   }
   AppendDefaults(builtin, values);
+  const bool takes_tensor = builtin == Builtin::kStructGet || builtin == Builtin::kStructSet;
   std::vector<Expr> arguments;
   for (const Value& value : values) {
     const bool names_type = (builtin == Builtin::kAccessPtr && arguments.empty()) ||
                             (builtin == Builtin::kPtrByteOffset && arguments.size() == 2);
-    const bool is_pointer = arguments.size() < info.arguments.size() && info.arguments[arguments.size()] == 'p';
+    const bool is_pointer = !takes_tensor && arguments.size() < info.arguments.size() && info.arguments[arguments.size()] == 'p';
     arguments.push_back(names_type && value.kind != Value::Kind::kExpr ? TypeAnnotation(value.ToType().type)
                         : is_pointer ? ToPointer(value) : value.ToArgument());
   }

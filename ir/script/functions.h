@@ -15,6 +15,7 @@ Value CallBufferMethod(const Buffer& buffer, std::string_view name, const Argume
 
 /// How a script spells a builtin, without the "T.".
 std::string_view ScriptName(Builtin builtin);
+
 /// The location in `buffer.vload(indices, predicate=mask)` or `buffer.vstore(...)`, as masks print before TVM 0.27.
 Access VectorAccess(const Buffer& buffer, const Arguments& arguments);
 /// Where a pointer is due, TVM 0.25 may print a buffer's name for its data.
