@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "ir/graph/cursor.h"
 #include "ir/data_vars.h"
+#include "ir/graph/cursor.h"
 #include "ir/stmt.h"
 
 namespace tircheck::ir::graph {

@@ -50,7 +50,8 @@ Expr BufferReader::Extent(const Value& value) {
 void BufferReader::RequireNoLayout(const std::string& name, const Arguments& arguments) const {
   if (has_layouts_ && arguments.Keyword("layout").integer != 0)
     throw Unsupported("a tile layout, on the buffer " + name);
-  if (arguments.Keyword("buffer_type").text.starts_with("auto")) throw Unsupported("auto_broadcast, on the buffer " + name);
+  if (arguments.Keyword("buffer_type").text.starts_with("auto"))
+    throw Unsupported("auto_broadcast, on the buffer " + name);
   if (!arguments.Keyword("allocated_addr").is_none()) throw Unsupported("allocated_addr, on the buffer " + name);
 }
 

@@ -240,7 +240,8 @@ class FunctionReader {
     // TVM's helper takes a scalar index for the start of a ramp, and a third argument for the mask.
     Access access = VectorAccess(buffer, arguments);
     const Expr value = arguments.Required(1, "value").ToExpr();
-    if (arguments.positional.size() > 2 || access.type().lanes != value->type.lanes) throw Unsupported("this form of vstore");
+    if (arguments.positional.size() > 2 || access.type().lanes != value->type.lanes)
+      throw Unsupported("this form of vstore");
     Emit(Store{std::move(access), value});
   }
 
@@ -293,9 +294,10 @@ class FunctionReader {
     const bool is_slice = std::ranges::any_of(value.items, [](const Value& item) { return item.kind == Kind::kSlice; });
     const bool is_expr = value.is_number() || value.kind == Kind::kExpr || value.kind == Kind::kScalar ||
                          (value.kind == Kind::kRegion && !is_slice);
-    if (!is_expr) return Define(name, value);
     const Value* old = evaluator_.names().Find(name);
-    if (old && old->kind == Kind::kScalar) return EmitStore(*old, value);
+    if (old && (old->kind == Kind::kScalar || IsOneCell(*old)) && (is_expr || IsOneCell(value)))
+      return EmitStore(*old, value);
+    if (!is_expr) return Define(name, value);
     const Expr expr = value.ToExpr();
     if (expr->type.is_handle()) return Emit(Bind{DefineVar(name, expr->type, PointeeOf(expr)), expr});
     EmitStore(Value::Of(Kind::kScalar, AllocateScalar(name, expr->type, "local")), Value::Of(expr));
@@ -359,7 +361,8 @@ class FunctionReader {
     return true;
   }
 
-  /// Where TVM 0.25 mentions storage before its allocation, it declares the pointer as a variable. Whether `data` is one.
+  /// Where TVM 0.25 mentions storage before its allocation, it declares the pointer as a variable. Whether `data` is
+  /// one.
   bool NoteData(const Buffer& buffer, const Expr& data) {
     const auto* ref = data->As<BufferRefNode>();
     const Var var = ref && data_vars_.contains(ref->buffer) ? data_vars_[ref->buffer] : AsVar(data);

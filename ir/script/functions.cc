@@ -183,9 +183,15 @@ Expr MakeBuiltin(Builtin builtin, std::vector<Value> values, Value result) {
   for (const Value& value : values) {
     const bool names_type = (builtin == Builtin::kAccessPtr && arguments.empty()) ||
                             (builtin == Builtin::kPtrByteOffset && arguments.size() == 2);
-    const bool is_pointer = !takes_tensor && arguments.size() < info.arguments.size() && info.arguments[arguments.size()] == 'p';
-    arguments.push_back(names_type && value.kind != Value::Kind::kExpr ? TypeAnnotation(value.ToType().type)
-                        : is_pointer ? ToPointer(value) : value.ToArgument());
+    const char letter = arguments.size() < info.arguments.size() ? info.arguments[arguments.size()] : '*';
+    if (names_type && value.kind != Value::Kind::kExpr) {
+      arguments.push_back(TypeAnnotation(value.ToType().type));
+    } else if (letter == 'p' && !takes_tensor) {
+      arguments.push_back(ToPointer(value));
+    } else {
+      const bool is_number = std::string_view("finb").find(letter) != std::string_view::npos;
+      arguments.push_back(is_number && IsOneCell(value) ? value.ToExpr() : value.ToArgument());
+    }
   }
   if (IsFloatMath(builtin) && builtin != Builtin::kLdexp && !arguments.empty()) {
     Type type = arguments[0]->type;
@@ -347,7 +353,9 @@ Value CallScriptFunction(std::string_view name, const Arguments& arguments) {
   return Value::Of(MakeBuiltin(*builtin, arguments.positional, is_open ? arguments.Keyword("dtype") : Value{}));
 }
 
-Expr ToPointer(const Value& value) { return value.kind == Value::Kind::kBuffer ? BufferData(value.buffer) : value.ToExpr(); }
+Expr ToPointer(const Value& value) {
+  return value.kind == Value::Kind::kBuffer ? BufferData(value.buffer) : value.ToExpr();
+}
 
 Access VectorAccess(const Buffer& buffer, const Arguments& arguments) {
   Access access{buffer, {}};
@@ -359,7 +367,8 @@ Access VectorAccess(const Buffer& buffer, const Arguments& arguments) {
 Value CallBufferMethod(const Buffer& buffer, std::string_view name, const Arguments& arguments) {
   if (name == "scope") return Value::Text(Value::Kind::kString, buffer->scope);
   // With a dtype it is a helper that builds the indices, which TVM never prints.
-  if (name == "vload" && arguments.Optional(1, "dtype").is_none()) return Value::Of(Load(VectorAccess(buffer, arguments)));
+  if (name == "vload" && arguments.Optional(1, "dtype").is_none())
+    return Value::Of(Load(VectorAccess(buffer, arguments)));
   if (name != "access_ptr") throw Unsupported(fmt::format("the buffer method {}", name));
   const Value& mode = arguments.Required(0, "access_mask");
   const auto has = [&](char letter) { return mode.text.find(letter) == std::string::npos ? 0 : 1; };

@@ -59,6 +59,10 @@ auto EachAxis(const Value& region, Convert convert) {
 
 }  // namespace
 
+bool IsOneCell(const Value& value) {
+  return value.kind == Value::Kind::kBuffer && value.buffer->shape.size() == 1 && AsInt(value.buffer->shape[0]) == 1;
+}
+
 Expr Value::ToExpr() const {
   switch (kind) {
     case Kind::kExpr:
@@ -76,6 +80,7 @@ Expr Value::ToExpr() const {
     case Kind::kRegion:
       return Load(ToAccess());
     default:
+      if (IsOneCell(*this)) return Load(ToAccess());
       WrongKind(*this, "an expression");
   }
 }
@@ -119,7 +124,7 @@ Value Value::ToType() const {
 std::vector<Value> Value::ToItems() const { return kind == Kind::kSequence ? items : std::vector<Value>{*this}; }
 
 Access Value::ToAccess() const {
-  if (kind == Kind::kScalar) return {buffer, {IntImm(Type::Int(32), 0)}};
+  if (kind == Kind::kScalar || IsOneCell(*this)) return {buffer, {IntImm(Type::Int(32), 0)}};
   if (kind == Kind::kExpr && expr->kind == ExprKind::kLoad) return expr->As<AccessNode>()->access;
   if (kind != Kind::kRegion) WrongKind(*this, "an element of a buffer");
   return {buffer, EachAxis(*this, IndexOf)};

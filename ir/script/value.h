@@ -82,6 +82,9 @@ struct Value {
   Annotation ToAnnotation() const;
 };
 
+/// Whether it is a buffer of one cell, which TVM may print by its bare name where it is loaded or stored.
+bool IsOneCell(const Value& value);
+
 /// The arguments of a call.
 class Arguments {
  public:
