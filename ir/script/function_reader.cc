@@ -288,7 +288,7 @@ class FunctionReader {
   void Assign(const std::string& name, const Value& value) {
     if (value.kind == Kind::kType) {
       const Var var = buffers_.Declare(name, value);
-      if (var->type.is_handle()) free_pointers_.insert(var);
+      declared_.insert(var);
       return Define(name, Value::Of(var));
     }
     const bool is_slice = std::ranges::any_of(value.items, [](const Value& item) { return item.kind == Kind::kSlice; });
@@ -299,6 +299,9 @@ class FunctionReader {
       return EmitStore(*old, value);
     if (!is_expr) return Define(name, value);
     const Expr expr = value.ToExpr();
+    // So TVM prints the Bind of a variable that an earlier hint has mentioned.
+    const Var known = old && old->kind == Kind::kExpr ? AsVar(old->expr) : nullptr;
+    if (declared_.contains(known) && known->type == expr->type) return Emit(Bind{known, expr});
     if (expr->type.is_handle()) return Emit(Bind{DefineVar(name, expr->type, PointeeOf(expr)), expr});
     EmitStore(Value::Of(Kind::kScalar, AllocateScalar(name, expr->type, "local")), Value::Of(expr));
   }
@@ -366,7 +369,7 @@ class FunctionReader {
   bool NoteData(const Buffer& buffer, const Expr& data) {
     const auto* ref = data->As<BufferRefNode>();
     const Var var = ref && data_vars_.contains(ref->buffer) ? data_vars_[ref->buffer] : AsVar(data);
-    return free_pointers_.contains(var) && data_vars_.emplace(buffer, var).second;
+    return declared_.contains(var) && var->type.is_handle() && data_vars_.emplace(buffer, var).second;
   }
 
   bool ReadScalarDefinition(const std::string& name, const std::string& called, const Arguments& arguments) {
@@ -533,7 +536,8 @@ class FunctionReader {
   std::vector<Stmt>* out_ = nullptr;
   std::unordered_map<Expr, Range> loop_ranges_;
   std::unordered_map<Var, std::string> thread_tags_;
-  std::unordered_set<Var> free_pointers_;
+  /// By `x = T.int32()` and the like.
+  std::unordered_set<Var> declared_;
   DataVars data_vars_;
   int line_;
   int depth_ = 0;

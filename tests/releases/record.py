@@ -92,6 +92,15 @@ def guarded(A: T.Buffer((16,), "float32"), B: T.Buffer((32,), "float32")):
     B[t] = L[0] + S[31 - t]
 
 
+@T.prim_func(s_tir=True)
+def forward(a: T.handle, b: T.handle):
+    n = T.int64()
+    A = T.match_buffer(a, (n + 1,), "int32")
+    B = T.match_buffer(b, (n,), "int32")
+    for i in range(n):
+        B[i] = A[i + 1]
+
+
 def sized():
     """Only 0.25 has variables that are never negative."""
     n, out = tirx.SizeVar("n", "int32"), tirx.decl_buffer((2,), "int32", "B")
@@ -114,6 +123,7 @@ PROGRAMS = {
     "bits": (bits, CPU, ["FlattenBuffer"]),
     "masks": (masks, CPU, ["FlattenBuffer"]),
     "offsets": (offsets, CPU, ["FlattenBuffer", "MakePackedAPI", "LowerIntrin"]),
+    "forward": (forward, CPU, ["FlattenBuffer", "MakePackedAPI"]),
     "blocks": (blocks, CPU, [*LOWER, "MakePackedAPI", "LowerTVMBuiltin"]),
     "shared": (shared, GPU, ["LowerOpaqueBlock", "FlattenBuffer", *SPLIT]),
     "guarded": (guarded, GPU, ["FlattenBuffer", "InjectPTXAsyncCopy", "InjectPTXLDG32"]),
