@@ -11,10 +11,12 @@ bool Synchronizes(const Step& step) { return verifier::ContractOf(step.pass, "")
 
 }  // namespace
 
-void PassWatcher::Enter(const std::string& pass, Terms terms, const std::function<SnapshotPtr()>& take) {
+void PassWatcher::Enter(const std::string& pass, Terms terms, const void* module,
+                        const std::function<SnapshotPtr()>& take) {
   Frame* outer = open_.empty() ? nullptr : &open_.back();
-  // A Sequential runs nothing between two of its passes.
-  SnapshotPtr before = outer && outer->step.pass == "sequential" ? outer->latest : take();
+  // A Sequential runs nothing between two of its passes, though an instrument may run one on another module.
+  const bool is_next = outer && outer->step.pass == "sequential" && outer->latest_address == module;
+  SnapshotPtr before = is_next ? outer->latest : take();
   if (outer) {
     const bool continues = before->HasSameFunctions(*outer->latest);
     outer->is_chain &= continues;
@@ -22,17 +24,20 @@ void PassWatcher::Enter(const std::string& pass, Terms terms, const std::functio
   }
   Step step{.pass = pass, .before = before, .terms = std::move(terms)};
   for (const Frame& frame : open_) step.within.push_back(frame.step.pass);
-  open_.push_back({std::move(step), before});
+  open_.push_back({std::move(step), before, module});
 }
 
-void PassWatcher::Leave(const SnapshotPtr& result) {
+void PassWatcher::Leave(const void* module, const SnapshotPtr& result) {
   // The watching may have begun inside a pass.
   if (open_.empty()) return;
-  auto [step, latest, is_chain] = std::move(open_.back());
+  auto [step, latest, latest_address, is_chain] = std::move(open_.back());
   open_.pop_back();
   const bool ends_there = result->HasSameFunctions(*latest);
   step.after = ends_there ? latest : result;
-  if (!open_.empty()) open_.back().latest = step.after;
+  if (!open_.empty()) {
+    open_.back().latest = step.after;
+    open_.back().latest_address = module;
+  }
   // It parts the host's functions from the device's, and so drops kernels that are still launched.
   if (verifier::PlainName(step.pass) == "Filter") return;
   if (!step.terms.empty() || verifier::ContractOf(step.pass, "").stage) {

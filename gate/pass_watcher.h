@@ -9,9 +9,9 @@ namespace tircheck::gate {
 
 class PassWatcher {
  public:
-  /// `take` is not called where the last pass's result serves.
-  void Enter(const std::string& pass, Terms terms, const std::function<SnapshotPtr()>& take);
-  void Leave(const SnapshotPtr& result);
+  /// `module` is the address of TVM's object. `take` is not called where the last pass's result serves.
+  void Enter(const std::string& pass, Terms terms, const void* module, const std::function<SnapshotPtr()>& take);
+  void Leave(const void* module, const SnapshotPtr& result);
   /// How many passes have been entered and not left.
   size_t depth() const { return open_.size(); }
   /// Gives up the passes above that depth, which raised an error. What they ran before that is kept.
@@ -24,6 +24,7 @@ class PassWatcher {
     Step step;
     /// The module after the last pass that it ran.
     SnapshotPtr latest;
+    const void* latest_address;
     /// Whether each pass that it ran started where the last one ended.
     bool is_chain = true;
   };

@@ -196,8 +196,8 @@ void BindGate(nb::module_& module) {
   nb::class_<PassWatcher>(module, "PassWatcher")
       .def(nb::init())
       .def("enter", [](PassWatcher& self, const std::string& pass, const Terms& terms,
-                       const Live& live) { self.Enter(pass, terms, [&] { return Take(live); }); })
-      .def("leave", [](PassWatcher& self, const Live& live) { self.Leave(Take(live)); })
+                       const Live& live) { self.Enter(pass, terms, HandleOf(live), [&] { return Take(live); }); })
+      .def("leave", [](PassWatcher& self, const Live& live) { self.Leave(HandleOf(live), Take(live)); })
       .def_prop_ro("depth", &PassWatcher::depth)
       .def("unwind", &PassWatcher::Unwind)
       .def("judge", [](PassWatcher& self, Gate& gate, const std::string& test, bool is_last) {

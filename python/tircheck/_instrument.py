@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import TYPE_CHECKING, Any
 
-import tvm
+import tvm  # type: ignore[import-untyped]
 
 from . import _native, _passes
 from ._api import live

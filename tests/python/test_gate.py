@@ -212,6 +212,18 @@ def test_dlight_and_meta_schedule_are_seen_and_unchanged(name):
         assert WORKLOADS[name]().scheduled.script() == expected
 
 
+def test_a_pass_that_an_instrument_runs_is_kept_apart():
+    @tvm.instrument.pass_instrument
+    class Meddler:
+        def run_before_pass(self, mod, info):
+            if info.name == "tirx.VectorizeLoop":
+                unroll(doubled)
+
+    with gate() as own, PassContext(instruments=[Meddler()]):
+        Sequential([UNROLL, tvm.tirx.transform.VectorizeLoop()])(module(right))
+    assert all(own.verdicts)
+
+
 def test_it_leaves_no_trace():
     events = []
 
