@@ -43,6 +43,8 @@ develop: setup
 	cmake -S . -B build/dev -G Ninja -DTIRCHECK_DEVELOP=ON
 	cmake --build build/dev
 
+# With this, the test of `pip install` finds its objects in the compiler's cache.
+test: export CCACHE_IGNOREOPTIONS := -Werror
 test: develop $(VENV)/installed
 	RC_PARAMS="seed=1 max_success=500" build/dev/tests/tircheck_tests --gtest_brief=1
 	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q

@@ -109,7 +109,5 @@ def test_the_guide_s_pass_is_refuted_and_then_proved(root, tmp_path):
     assert result.returncode == 1 and "refuted: DivisionToShift changes B[" in result.stdout
     source = tmp_path / "division_to_shift.py"
     source.write_text(source.read_text().replace(", (tirx.Div, to_shift)", ""))
-    test = tmp_path / "test_division_to_shift.py"
-    test.write_text(test.read_text().replace("T.truncdiv", "T.floordiv"))
     result = run_pytest("--tircheck", "--tircheck-require-pass", "DivisionToShift")
     assert result.returncode == 0 and re.search(r"^DivisionToShift +1( +\.){4}$", result.stdout, re.M)

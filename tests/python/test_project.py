@@ -38,7 +38,9 @@ def test_the_docs_list_every_builtin(root):
 
 def test_pip_installs_a_program_that_needs_nothing_else(root, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
-    subprocess.run([tmp_path / "env" / "bin" / "pip", "install", "--quiet", root], check=True)
+    # The name that CMake chooses by itself, and so the one in the compiler's cache.
+    compiler = {"CXX": "c++"} | dict(os.environ)
+    subprocess.run([tmp_path / "env" / "bin" / "pip", "install", "--quiet", root], env=compiler, check=True)
     command = ["tircheck", "opt", root / "examples" / "tiled_matmul.py", "--pass", "LowerMatchBuffer"]
     environment = os.environ | {"PATH": str(tmp_path / "env" / "bin"), "PYTHONPATH": ""}
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
