@@ -28,10 +28,12 @@ Word Memory::Add(std::unique_ptr<Allocation> allocation) {
 
 std::unique_ptr<Allocation> Memory::Take(Word pointer) {
   --live_;
+  freed_cells_ += Find(pointer)->resident_cells();
   return std::move(table_[static_cast<uint64_t>(pointer) >> kOffsetBits]);
 }
 
 void Memory::Replace(Word pointer, std::unique_ptr<Allocation> allocation) {
+  freed_cells_ += Find(pointer)->resident_cells();
   allocation->serial = Find(pointer)->serial;
   allocation->watchers = Find(pointer)->watchers;
   table_[static_cast<uint64_t>(pointer) >> kOffsetBits] = std::move(allocation);

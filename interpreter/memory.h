@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "interpreter/allocation.h"
@@ -36,6 +37,8 @@ class Memory {
   size_t OpenScope() const { return scoped_.size(); }
   void CloseScope(size_t scope);
 
+  /// The cells that were filled in what has been freed since the last call.
+  int64_t TakeFreedCells() { return std::exchange(freed_cells_, 0); }
   /// The serial that the next allocation will get.
   int64_t next_serial() const { return next_serial_; }
   /// A hash of everything that is stored, or 0 if there is too much of it to hash often.
@@ -48,6 +51,7 @@ class Memory {
   int64_t next_serial_ = 1;
   size_t next_number_ = 1;
   size_t live_ = 0;
+  int64_t freed_cells_ = 0;
 };
 
 }  // namespace tircheck::interpreter

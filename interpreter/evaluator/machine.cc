@@ -27,6 +27,7 @@ void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limit
   options = limits;
   planes = values.planes();
   memory.Clear();
+  memory.TakeFreedCells();
   outcome = {};
   storages.clear();
   strings.clear();

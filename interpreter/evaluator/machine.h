@@ -173,6 +173,7 @@ class Machine {
   /// Call when what this statement has evaluated decides what runs, or where a store goes.
   void CommitToDoubt() { outcome.is_doubtful |= !doubt.Is(0); }
   void CheckLimits() {
+    outcome.steps += memory.TakeFreedCells() / 2;
     if (outcome.steps >= next_check_) CheckLimitsNow();
   }
 

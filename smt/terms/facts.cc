@@ -149,6 +149,7 @@ class Terms::Search {
   explicit Search(Terms& terms) : terms_(terms) {}
 
   bool Shows(const Polynomial& given) {
+    terms_.Spend();
     const Polynomial goal = Primitive(given);
     const Interval range = terms_.Range(goal);
     if (range.low >= 0) return true;
@@ -230,6 +231,7 @@ class Terms::Search {
 };
 
 bool Terms::Implies(const Polynomial& condition) {
+  Spend();
   if (const auto known = condition.AsConstant()) return *known != 0;
   const int number = condition.AsAtom();
   if (RangeOf(number).low > 0) return true;

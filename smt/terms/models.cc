@@ -98,6 +98,7 @@ std::optional<Wide> Terms::Evaluate(const Polynomial& value, const Model& model,
 }
 
 std::optional<Model> Terms::Sample(const Polynomial& condition) {
+  Spend();
   std::minstd_rand random;
   Model model;
   Evaluator evaluator(*this, [&](int number) {

@@ -10,6 +10,9 @@
 namespace tircheck::smt {
 namespace {
 
+constexpr int kDeepest = 200;
+constexpr int64_t kMostWork = 4'000'000;
+
 Polynomial Single(int atom) { return Polynomial::Of({atom}); }
 
 int64_t ToCoefficient(Wide value) {
@@ -36,7 +39,13 @@ Polynomial Primitive(const Polynomial& value) {
   return result;
 }
 
+void Terms::Spend() {
+  if (++work_ > kMostWork || (work_ % 1024 == 0 && std::chrono::steady_clock::now() > deadline_))
+    throw Unsupported("too much arithmetic");
+}
+
 int Terms::Intern(Atom atom) {
+  Spend();
   uint64_t hash = static_cast<uint64_t>(atom.kind);
   const auto mix = [&](uint64_t word) { hash = (std::rotl(hash, 23) ^ word) * 0x9e37'79b9'7f4a'7c15; };
   mix(atom.lower);
@@ -46,10 +55,14 @@ int Terms::Intern(Atom atom) {
     const Polynomial& part = atom.key.emplace_back(atom.kind == Kind::kDigits ? operand : Flat(operand));
     for (const auto& [monomial, coefficient] : part.terms()) {
       mix(coefficient);
-      for (const int factor : monomial) mix(factor);
+      for (const int factor : monomial) {
+        mix(factor);
+        if (atom.kind != Kind::kFunction) atom.depth = std::max(atom.depth, atoms_[factor].depth + 1);
+      }
     }
     atom.varies |= Varies(operand);
   }
+  if (atom.depth > kDeepest) throw Unsupported("too deep a formula");
   for (auto [entry, end] = known_.equal_range(hash); entry != end; ++entry) {
     const Atom& old = atoms_[entry->second];
     if (old.kind == atom.kind && old.lower == atom.lower && old.count == atom.count && old.key == atom.key)
@@ -183,6 +196,7 @@ Polynomial Terms::NonZero(const Polynomial& value) {
 }
 
 Polynomial Terms::Not(const Polynomial& condition) {
+  Spend();
   if (const auto known = condition.AsConstant()) return 1 - *known;
   const Atom& atom = atoms_[condition.AsAtom()];
   if (atom.kind == Kind::kAtLeastZero) return AtLeastZero(Polynomial(-1) - atom.operands[0]);

@@ -4,7 +4,7 @@
 // known. Equal atoms are one, so most equal values are equal polynomials. A condition is an atom that is 0 or 1, or one
 // of those constants. What is built under an assumption may be simplified by it, and is right only while it lasts.
 //
-// Every method may throw Unsupported, for a polynomial or a number that is too large.
+// Every method may throw Unsupported, for a polynomial or a number that is too large, or for too much work.
 #pragma once
 
 #include <chrono>
@@ -154,6 +154,8 @@ class Terms {
     Interval bound = {};
     bool varies = false;
     bool is_size = false;
+    /// Of the atoms below it, down to symbols and functions.
+    int depth = 0;
     /// Of digits and remainders. Empty if it is the atom itself.
     std::optional<Polynomial> flat = {};
     /// Its operands, flat, by which it is found.
@@ -163,6 +165,8 @@ class Terms {
     Interval range = {};
   };
 
+  /// Counts a piece of work. Conditions that share their parts can ask for exponentially many.
+  void Spend();
   /// The number of the atom, which is added if it is new.
   int Intern(Atom atom);
   Polynomial Junction(Kind kind, const Polynomial& a, const Polynomial& b);
@@ -188,6 +192,7 @@ class Terms {
   std::vector<std::pair<int, Interval>> narrowed_;
   int64_t version_ = 1;
   int queries_ = 0;
+  int64_t work_ = 0;
 
 };
 
