@@ -1,8 +1,8 @@
 #include "ir/threads.h"
 
 #include <algorithm>
-#include <bit>
 #include <array>
+#include <bit>
 #include <unordered_set>
 #include <utility>
 

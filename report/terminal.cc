@@ -88,7 +88,8 @@ std::string Describe(const Record& record) {
   const Verdict& verdict = record.verdict;
   std::string text = fmt::format("{}: {}\n", NameOf(verdict.status), Sentence(record));
   if (verdict.status == Status::kProved)
-    text += fmt::format("  scope: {}, floats: {}, method: {}\n", ScopeOf(verdict), NameOf(verdict.floats), verdict.method);
+    text +=
+        fmt::format("  scope: {}, floats: {}, method: {}\n", ScopeOf(verdict), NameOf(verdict.floats), verdict.method);
   if (!verdict.fixed.empty()) text += "  only for: " + Join(verdict.fixed) + "\n";
   for (const std::string& assumption : verdict.assumptions) text += "  assuming: " + assumption + "\n";
   if (verdict.witness)

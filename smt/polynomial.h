@@ -60,7 +60,7 @@ class Polynomial {
   friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
   friend Polynomial operator-(Polynomial a, const Polynomial& b);
   bool operator==(const Polynomial&) const = default;
-  bool operator<(const Polynomial& other) const ;
+  bool operator<(const Polynomial& other) const;
 
  private:
   std::vector<std::pair<Monomial, int64_t>> terms_;

@@ -66,10 +66,12 @@ class Box {
         return with(terms.Select(terms.AtLeastZero(a.term - c), b.term, a.term),
                     [=](int64_t x, int64_t y) { return x >= c ? y : x; });
       case 8:
-        return with(terms.Bits(ir::ExprKind::kBitwiseAnd, a.term, c - 2) + terms.Bits(ir::ExprKind::kBitwiseXor, a.term, b.term),
+        return with(terms.Bits(ir::ExprKind::kBitwiseAnd, a.term, c - 2) +
+                        terms.Bits(ir::ExprKind::kBitwiseXor, a.term, b.term),
                     [=](int64_t x, int64_t y) { return (x & (c - 2)) + (x ^ y); });
       case 9:
-        return with(terms.Wrap(ir::Type::Int(8), a.term * b.term), [](int64_t x, int64_t y) { return static_cast<int8_t>(x * y); });
+        return with(terms.Wrap(ir::Type::Int(8), a.term * b.term),
+                    [](int64_t x, int64_t y) { return static_cast<int8_t>(x * y); });
       default:
         return with(a.term * c + b.term, [=](int64_t x, int64_t y) { return x * c + y; });
     }
@@ -89,7 +91,8 @@ class Box {
   }
 
   void AssumeSome() {
-    for (int count = Pick(3); count > 0; --count) terms.Assume(terms.AtLeastZero(facts_.emplace_back(Generate(Pick(3))).term));
+    for (int count = Pick(3); count > 0; --count)
+      terms.Assume(terms.AtLeastZero(facts_.emplace_back(Generate(Pick(3))).term));
   }
 
   Terms terms{std::chrono::steady_clock::time_point::max()};

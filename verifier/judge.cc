@@ -64,7 +64,8 @@ void RequireKnownIntrinsics(const Subject& subject) {
 }
 
 /// By fingerprints and by concrete runs.
-Verdict Run(const Subject& before, const Subject& after, const InputSpace& space, Search search, const Options& options) {
+Verdict Run(const Subject& before, const Subject& after, const InputSpace& space, Search search,
+            const Options& options) {
   PairRunner runner(before, after, space, options, search.surveys[0].needs_bounds || search.surveys[1].needs_bounds);
   const auto test = [&] {
     Verdict verdict = TestPair(runner, search, options);
@@ -142,7 +143,8 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     if (options.tries_proofs && (verdict.status == Status::kTested || !verdict.fixed.empty()))
       verdict.reason += "; statement by statement, " + alignment.obstacle;
   }
-  if (verdict.passes()) verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
+  if (verdict.passes())
+    verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   if (verdict.passes() && may_alias && !options.aliasing)
     verdict.assumptions.emplace_back("the parameters do not overlap");
   return verdict;

@@ -66,7 +66,8 @@ std::vector<int64_t> ReadArray(Machine& machine, Word pointer, int64_t count) {
 
 Cell ApplyOnce(Machine& machine, const Operation& op, const Cell& cell) {
   const Machine::Temporary value(machine);
-  if (op.operand.is_float() && op.kind == ir::ExprKind::kCast && !op.result.is_float()) machine.ValueOf(cell[0], "an argument");
+  if (op.operand.is_float() && op.kind == ir::ExprKind::kCast && !op.result.is_float())
+    machine.ValueOf(cell[0], "an argument");
   value->Assign(cell, machine.planes);
   if (machine.domain->Apply(op, *value, nullptr, nullptr))
     machine.Raise(FaultKind::kOverflow, "an argument overflows " + ToString(op.result));

@@ -47,8 +47,9 @@ Operand Compiler::CompileBuiltin(const ir::Expr& expr) {
         const Machine::Temporary test(machine);
         holds->Evaluate(machine, *test);
         NoteDoubt(machine, *test, lanes);
-        const Index broken =
-            Both(machine.MaskFor(lanes), LanesWhere(machine, *test, [&](const Cell& cell) { return machine.ValueOf(cell[0], "an assumption") == 0; }));
+        const Index broken = Both(machine.MaskFor(lanes), LanesWhere(machine, *test, [&](const Cell& cell) {
+                                    return machine.ValueOf(cell[0], "an assumption") == 0;
+                                  }));
         if (!broken.Is(0)) machine.Raise(FaultKind::kAssertion, "an assumption does not hold", Lane::FirstOf(broken));
         value.Set(1);
       })};

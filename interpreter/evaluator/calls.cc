@@ -207,11 +207,12 @@ Operand Compiler::CompileUninterpreted(const ir::Expr& expr) {
     nodes.push_back(CompileData(expr->operands[i]));
     signature += ToString(expr->operands[i]->type.element());
   }
-  return {.data = NewData([nodes, types = std::hash<std::string>()(signature), type = expr->type.element(), seed = std::hash<std::string>()(name), &name](
-                              Machine& machine, Data& out) {
+  return {.data = NewData([nodes, types = std::hash<std::string>()(signature), type = expr->type.element(),
+                           seed = std::hash<std::string>()(name), &name](Machine& machine, Data& out) {
             machine.outcome.uninterpreted.insert(name);
             // A symbol does not say of which type it is.
-            out.Assign({static_cast<Word>(Mix(seed + (machine.symbolic ? types : 0), machine.inputs->seed))}, machine.planes);
+            out.Assign({static_cast<Word>(Mix(seed + (machine.symbolic ? types : 0), machine.inputs->seed))},
+                       machine.planes);
             const Machine::Temporary argument(machine);
             for (DataNode* node : nodes) {
               node->Evaluate(machine, *argument);
@@ -221,8 +222,10 @@ Operand Compiler::CompileUninterpreted(const ir::Expr& expr) {
                 Cell cell = out.Get(i);
                 // The two zeros count as one.
                 if (!IsPoison(cell[0]))
-                  cell[0] = IsPoison(given[0]) ? given[0]
-                                               : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN && !machine.symbolic ? 0 : given[0]));
+                  cell[0] =
+                      IsPoison(given[0])
+                          ? given[0]
+                          : static_cast<Word>(Mix(cell[0], given[0] == INT64_MIN && !machine.symbolic ? 0 : given[0]));
                 if (machine.domain->IsDoubtful(given)) machine.domain->Doubt(cell);
                 if (machine.symbolic) cell[1] |= given[1] & kPrecisions;
                 out.Set(i, cell);

@@ -89,7 +89,8 @@ struct DataChoice : Choice {
   void EvaluateSide(Machine& machine, DataNode* side, const Index& needed, Data& out,
                     const Data* test = nullptr) const {
     const auto evaluate = [&] { side->Evaluate(machine, out); };
-    if (!Side(machine, is_eager, lanes, needed, evaluate, test, side == when_true.data)) out.Assign({0}, machine.planes);
+    if (!Side(machine, is_eager, lanes, needed, evaluate, test, side == when_true.data))
+      out.Assign({0}, machine.planes);
   }
 
   void operator()(Machine& machine, Data& out) const {

@@ -62,7 +62,7 @@ std::string Numbers(const std::vector<int64_t>& numbers) {
 
 /// Fills in `traced` for a pointer. `model` is the same argument in the trace to refine, or null.
 std::optional<Reachable> TracePointer(Machine& machine, const ExternalArgument& argument, const TracedArgument* model,
-                                   TracedArgument& traced) {
+                                      TracedArgument& traced) {
   Word pointer = argument.actual.value[0];
   std::optional<Reach> declared = argument.declared;
   if (const auto tensor = ReadTensor(machine, pointer)) {
@@ -112,7 +112,9 @@ std::optional<Reachable> TracePointer(Machine& machine, const ExternalArgument& 
 }  // namespace
 
 Word Arbitrary(const Machine& machine, ir::Type type, uint64_t hash) {
-  return type.is_void() ? 0 : machine.symbolic ? ToSymbol(Mix(hash, static_cast<uint64_t>(type.code), type.bits)) : FromNumber(type, static_cast<double>(hash % 8));
+  return type.is_void()     ? 0
+         : machine.symbolic ? ToSymbol(Mix(hash, static_cast<uint64_t>(type.code), type.bits))
+                            : FromNumber(type, static_cast<double>(hash % 8));
 }
 
 Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments,
@@ -145,7 +147,8 @@ Cell CallExternal(Machine& machine, const std::string& name, const std::vector<E
   trace.push_back(std::move(call));
   machine.outcome.steps += 500;
   // Often a status, where 0 means success, so some inputs give nothing else.
-  return {machine.inputs->seed % 2 == 0 && !result.is_float() && !machine.symbolic ? 0 : Arbitrary(machine, result, place)};
+  return {machine.inputs->seed % 2 == 0 && !result.is_float() && !machine.symbolic ? 0
+                                                                                   : Arbitrary(machine, result, place)};
 }
 
 }  // namespace tircheck::interpreter

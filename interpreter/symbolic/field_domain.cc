@@ -30,8 +30,8 @@ Word FromElement(uint64_t element) { return element == 0 ? 0 : ToSymbol(element)
 /// Whether it has no real result for some operands.
 bool HasDomain(const Operation& op) {
   using enum Builtin;
-  static constexpr std::array kPartial{kLog, kLog2, kLog10, kLog1p, kSqrt,  kTan,
-                                       kAsin, kAcos, kAcosh, kAtanh, kPow, kFmod};
+  static constexpr std::array kPartial{kLog,  kLog2, kLog10, kLog1p, kSqrt, kTan,
+                                       kAsin, kAcos, kAcosh, kAtanh, kPow,  kFmod};
   return op.operand.is_float() &&
          (op.kind == kMod || (op.kind == kCall && std::ranges::count(kPartial, op.builtin) > 0));
 }
@@ -158,7 +158,8 @@ bool FieldDomain::Calculate(const Operation& op, Data& a, const Data* b, const D
   Word* x = a.plane();
   const auto each = [&](auto combine) {
     const Word* y = b->plane();
-    for (int i = 0, size = a.size(); i < size; ++i) x[i] = FromElement(combine(Element(type, x[i]), Element(type, y[i])));
+    for (int i = 0, size = a.size(); i < size; ++i)
+      x[i] = FromElement(combine(Element(type, x[i]), Element(type, y[i])));
     return true;
   };
   if (op.kind <= kMul && (type.is_float() || type.traps())) {
@@ -191,10 +192,10 @@ bool FieldDomain::Calculate(const Operation& op, Data& a, const Data* b, const D
 void FieldDomain::Combine(const Operation& op, Data& a, const Data* b, const Data* c) {
   const Type from = op.operand;
   const bool keeps_value =
-      op.kind == kCast && (op.result.is_float() ||
-                           (from.is_integer() && op.result.is_integer() &&
-                            ((from.bits < op.result.bits && (op.result.is_signed() || !from.is_signed())) ||
-                             Fits(a, from, op.result))));
+      op.kind == kCast &&
+      (op.result.is_float() ||
+       (from.is_integer() && op.result.is_integer() &&
+        ((from.bits < op.result.bits && (op.result.is_signed() || !from.is_signed())) || Fits(a, from, op.result))));
   const bool keeps_record = keeps_value && !op.result.is_float() && from.bits >= op.result.bits;
   if (!keeps_record) Record(op, a, b, c);
   if (keeps_value) return;

@@ -8,7 +8,8 @@ namespace tircheck::interpreter {
 
 void Risks::Add(uint64_t operation, uint64_t guard) {
   constexpr size_t kMost = size_t{1} << 22;
-  if (certain_.size() + guarded_.size() == kMost) throw LimitReached("it has over 2^22 operations that may be undefined");
+  if (certain_.size() + guarded_.size() == kMost)
+    throw LimitReached("it has over 2^22 operations that may be undefined");
   if (guard == kAlways) return certain_.push_back(operation);
   guarded_.emplace_back(operation, guard);
 }

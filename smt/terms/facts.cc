@@ -175,8 +175,7 @@ class Terms::Search {
       if (factors.empty() || (scale < 0) != (coefficient < 0) || !std::ranges::includes(monomial, factors)) continue;
       const int64_t common = std::gcd(scale, coefficient);
       const Polynomial multiple = Polynomial::Of(monomial.Without(factors), std::abs(coefficient / common));
-      if (steps_ > 0 && terms_.Range(multiple).low >= 0 &&
-          Shows(goal * std::abs(scale / common) - multiple * premise))
+      if (steps_ > 0 && terms_.Range(multiple).low >= 0 && Shows(goal * std::abs(scale / common) - multiple * premise))
         return true;
     }
     return false;
@@ -200,9 +199,8 @@ class Terms::Search {
     const Polynomial divisor = atom.kind == Kind::kDigits ? atom.lower : divides ? in[1] : 0;
     if (terms_.Range(divisor).low > 0 && atom.kind != Kind::kRemainder && atom.count == 0) {
       const Polynomial remainder = in[0] - self * divisor;
-      if (divides && coefficient < 0 && BelowMultiple(in[0], divisor, [&](const Polynomial& count) {
-            return uses(count - 1 - self);
-          }))
+      if (divides && coefficient < 0 &&
+          BelowMultiple(in[0], divisor, [&](const Polynomial& count) { return uses(count - 1 - self); }))
         return true;
       return uses(remainder) || uses(divisor - 1 - remainder) || at_end();
     }

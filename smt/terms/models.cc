@@ -101,13 +101,15 @@ std::optional<Model> Terms::Sample(const Polynomial& condition) {
   Spend();
   std::minstd_rand random;
   Model model;
+  int attempt = 0;
   Evaluator evaluator(*this, [&](int number) {
     const Atom& atom = atoms_[number];
     Interval range = atom.bound;
     if (atom.kind == Kind::kSymbol && !atom.operands.empty())
       range.high = std::min(range.high, evaluator.Of(atom.operands[0]) - 1);
-    // Most facts hold of modest numbers, and most claims fail at the ends of a range.
-    const Wide reach = random() % 2 == 0 ? 40 : 1000;
+    // Most facts hold of modest numbers, and most claims fail at the ends of a range. Small models come first, since
+    // they are cheap to replay.
+    const Wide reach = attempt < kSamples / 2 || random() % 2 == 0 ? 40 : 1000;
     const Wide centre = std::max(range.low, std::min<Wide>(0, range.high));
     if (atom.operands.empty() || atom.kind == Kind::kFunction)
       range = {std::max(range.low, centre - reach), std::min(range.high, centre + reach)};
@@ -115,7 +117,7 @@ std::optional<Model> Terms::Sample(const Polynomial& condition) {
     const Wide span = std::max<Wide>(range.high - range.low, 0);
     return model[number] = range.low + (pick == 0 ? 0 : pick == 1 ? span : random() % (span + 1));
   });
-  for (int attempt = 0; attempt < kSamples; ++attempt, evaluator.NextPoint(), model.clear()) {
+  for (; attempt < kSamples; ++attempt, evaluator.NextPoint(), model.clear()) {
     const auto holds = [&](int fact) { return evaluator.Of(fact) != 0; };
     if (evaluator.Of(condition) == 0 && std::ranges::all_of(facts_, holds) && evaluator.is_valid) return model;
   }

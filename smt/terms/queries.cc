@@ -25,12 +25,15 @@ constexpr std::chrono::seconds kLongestQuery{1};
 class Terms::Encoder {
  public:
   /// Takes the facts that share a symbol with the condition, directly or through others, or else all of them.
-  Encoder(Terms& terms, const Polynomial& condition, bool takes_all, bool is_linear) : terms_(terms), is_linear_(is_linear) {
+  Encoder(Terms& terms, const Polynomial& condition, bool takes_all, bool is_linear)
+      : terms_(terms), is_linear_(is_linear) {
     terms.Collect(condition, used_);
     std::vector<std::pair<int, std::set<int>>> others;
-    for (const int fact : terms.facts_) terms.Collect(Polynomial::Of({fact}), others.emplace_back(fact, std::set<int>()).second);
+    for (const int fact : terms.facts_)
+      terms.Collect(Polynomial::Of({fact}), others.emplace_back(fact, std::set<int>()).second);
     const auto joins = [&](const auto& other) {
-      if (!takes_all && std::ranges::none_of(other.second, [&](int atom) { return used_.contains(atom); })) return false;
+      if (!takes_all && std::ranges::none_of(other.second, [&](int atom) { return used_.contains(atom); }))
+        return false;
       used_.insert(other.second.begin(), other.second.end());
       facts_.push_back(other.first);
       return true;
@@ -220,7 +223,8 @@ class Terms::Encoder {
       return;
     }
     const Interval range = terms_.RangeOf(number);
-    const std::optional<z3::expr> built = range.low == range.high && atom.kind == Kind::kFunction ? Number(range.low) : Build(atom);
+    const std::optional<z3::expr> built =
+        range.low == range.high && atom.kind == Kind::kFunction ? Number(range.low) : Build(atom);
     const z3::expr value = built ? *built : Unknown(fmt::format("x{}", number));
     values_.emplace(number, value);
     if (atom.kind == Kind::kRemainder) {

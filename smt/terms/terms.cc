@@ -31,7 +31,8 @@ Wide FloorDiv(Wide a, Wide b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)
 
 Polynomial Primitive(const Polynomial& value) {
   int64_t factor = 0;
-  for (const auto& [monomial, coefficient] : value.terms()) factor = monomial.empty() ? 0 : std::gcd(factor, coefficient);
+  for (const auto& [monomial, coefficient] : value.terms())
+    factor = monomial.empty() ? 0 : std::gcd(factor, coefficient);
   if (factor <= 1) return value;
   Polynomial result;
   for (const auto& [monomial, coefficient] : value.terms())
@@ -114,7 +115,8 @@ Polynomial Terms::Select(const Polynomial& condition, const Polynomial& a, const
   if (const auto known = condition.AsConstant()) return *known != 0 ? a : b;
   if (Flat(a - b) == 0) return a;
   const Polynomial opposite = Not(condition);
-  if (opposite < condition) return opposite.AsConstant() ? Select(opposite, b, a) : Single(Intern({Kind::kSelect, {opposite, b, a}}));
+  if (opposite < condition)
+    return opposite.AsConstant() ? Select(opposite, b, a) : Single(Intern({Kind::kSelect, {opposite, b, a}}));
   return Single(Intern({Kind::kSelect, {condition, a, b}}));
 }
 
@@ -138,7 +140,8 @@ Polynomial Terms::Bits(ir::ExprKind kind, const Polynomial& a, const Polynomial&
 }
 
 Polynomial Terms::PowerOfTwo(const Polynomial& exponent) {
-  if (const auto known = exponent.AsConstant()) return *known >= 0 && *known < 64 ? ToCoefficient(Wide{1} << *known) : 1;
+  if (const auto known = exponent.AsConstant())
+    return *known >= 0 && *known < 64 ? ToCoefficient(Wide{1} << *known) : 1;
   return Single(Intern({Kind::kPowerOfTwo, {exponent}}));
 }
 
@@ -146,7 +149,8 @@ Polynomial Terms::Wrap(ir::Type type, const Polynomial& value) {
   const Interval range = Interval::Of(type);
   if (Implies(Within(value, range))) return value;
   const Wide modulus = Wide{1} << type.bits;
-  if (const auto known = value.AsConstant()) return ToCoefficient(*known - FloorDiv(*known - range.low, modulus) * modulus);
+  if (const auto known = value.AsConstant())
+    return ToCoefficient(*known - FloorDiv(*known - range.low, modulus) * modulus);
   return Single(Intern({Kind::kWrap, {value}, type.bits, type.is_signed() ? 1 : 0, range}));
 }
 

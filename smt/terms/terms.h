@@ -193,7 +193,6 @@ class Terms {
   int64_t version_ = 1;
   int queries_ = 0;
   int64_t work_ = 0;
-
 };
 
 Wide FloorDiv(Wide a, Wide b);

@@ -22,7 +22,8 @@ int64_t CellOf(int64_t row, ir::StructField field) { return row * kStructCells +
 }  // namespace
 
 Value Side::NewCells(const std::vector<Value>& values) {
-  Memory& memory = common_.storage.Add({.kind = Memory::Kind::kDescriptor, .bytes = std::ssize(values) * 8, .is_callers = true});
+  Memory& memory =
+      common_.storage.Add({.kind = Memory::Kind::kDescriptor, .bytes = std::ssize(values) * 8, .is_callers = true});
   for (int64_t i = 0; i < std::ssize(values); ++i) memory.cells[i] = {values[i]};
   return {.memory = &memory};
 }
@@ -35,7 +36,9 @@ Value Side::Describe(const Tensor& tensor, int64_t device_type) {
   };
   Value pointer = NewCells(std::vector<Value>(kStructCells));
   pointer.memory->cells.clear();
-  const auto set = [&](ir::StructField field, Value value) { pointer.memory->cells[CellOf(0, field)] = {std::move(value)}; };
+  const auto set = [&](ir::StructField field, Value value) {
+    pointer.memory->cells[CellOf(0, field)] = {std::move(value)};
+  };
   set(kData, {.memory = tensor.memory});
   set(kShape, array(tensor.shape));
   set(kStrides, tensor.strides.empty() ? Value{} : array(tensor.strides));
@@ -94,7 +97,8 @@ std::pair<Memory*, int64_t> Side::CellAt(const Value& pointer, const Polynomial&
 Value Side::GetCell(const Value& pointer, const Polynomial& cell) {
   const auto [memory, position] = CellAt(pointer, cell);
   const auto found = memory->cells.find(position);
-  if (found == memory->cells.end() || (!memory->is_callers && found->second.stretch != stretch_)) ledger_.Fail(kUnknownStruct);
+  if (found == memory->cells.end() || (!memory->is_callers && found->second.stretch != stretch_))
+    ledger_.Fail(kUnknownStruct);
   return found->second.value;
 }
 
@@ -139,7 +143,8 @@ Value Side::EvaluateAbi(const ir::Expr& expr) {
   if (!value.taint.empty() || (expr->type.is_handle() ? !value.memory && value.number != 0 : value.memory != nullptr))
     ledger_.Fail(kUnknownStruct);
   if (expr->type.is_handle()) return value;
-  return expr->type.is_float() ? Cast(expr->type, kFloat64, Reinterpret(kFloat64, kInt64, value)) : Cast(expr->type, kInt64, value);
+  return expr->type.is_float() ? Cast(expr->type, kFloat64, Reinterpret(kFloat64, kInt64, value))
+                               : Cast(expr->type, kInt64, value);
 }
 
 }  // namespace tircheck::verifier::aligned

@@ -49,7 +49,8 @@ class Proof {
         if (var && !var->type.is_handle()) {
           arguments.push_back({var->type, {symbols_[*space_.Find(*var)]}});
         } else {
-          arguments.push_back({ir::Type::Handle(), buffer ? side->Describe(*tensor, device_type) : Value{.memory = tensor->memory}});
+          arguments.push_back(
+              {ir::Type::Handle(), buffer ? side->Describe(*tensor, device_type) : Value{.memory = tensor->memory}});
           ++tensor;
         }
       }
@@ -71,13 +72,16 @@ class Proof {
         is_unusual |= !is_given && std::max(number, -number) > kUsual;
         return static_cast<Word>(number);
       };
-      for (size_t i = 0; i < symbols_.size(); ++i) trial.symbols.push_back(word(symbols_[i], space_.symbols()[i].var->type));
+      for (size_t i = 0; i < symbols_.size(); ++i)
+        trial.symbols.push_back(word(symbols_[i], space_.symbols()[i].var->type));
       for (size_t i = 0; i < space_.slots().size(); ++i)
-        trial.contents.push_back({.style = Style::kUniform, .seed = interpreter::Mix(options_.seed, i), .low = 1, .high = 8});
+        trial.contents.push_back(
+            {.style = Style::kUniform, .seed = interpreter::Mix(options_.seed, i), .low = 1, .high = 8});
       for (const auto& [place, atom, is_after] : common_.storage.integers) {
         const auto byte = model.contains(atom.AsAtom()) ? terms_.Evaluate(place.byte, model, true) : std::nullopt;
         if (byte && place.type == space_.slots()[place.memory->slot].type)
-          trial.contents[place.memory->slot].overrides[static_cast<int64_t>(*byte / place.type.element_bytes())] = word(atom, place.type);
+          trial.contents[place.memory->slot].overrides[static_cast<int64_t>(*byte / place.type.element_bytes())] =
+              word(atom, place.type);
       }
       if (is_unusual && space_.Admits(trial.symbols)) suspects.push_back(std::move(trial));
     }
@@ -95,18 +99,23 @@ class Proof {
     if (!type.is_scalar() || type.is_handle() || type.is_void()) throw aligned::NoProof{"a free variable is no number"};
     smt::Interval range = smt::Interval::Of(type);
     if (symbol.role == Symbol::Role::kExtent) range.low = 1;
-    Polynomial value = symbol.fixed ? before_.Literal(type, *symbol.fixed).number
-                                    : terms_.NewSymbol(range, symbol.role == Symbol::Role::kScalar ? smt::Terms::Role::kUniform : smt::Terms::Role::kSize);
+    Polynomial value = symbol.fixed
+                           ? before_.Literal(type, *symbol.fixed).number
+                           : terms_.NewSymbol(range, symbol.role == Symbol::Role::kScalar ? smt::Terms::Role::kUniform
+                                                                                          : smt::Terms::Role::kSize);
     if (type.is_bool()) value = terms_.NonZero(value);
-    if (symbol.role == Symbol::Role::kScalar && !symbol.fixed && type.is_integer()) common_.ledger.given_integers.push_back(value);
+    if (symbol.role == Symbol::Role::kScalar && !symbol.fixed && type.is_integer())
+      common_.ledger.given_integers.push_back(value);
     before_.Define(symbol.var, {value});
-    if (std::ranges::count(subjects_[0]->free_vars, symbol.var) > 0) common_.free_vars.try_emplace(symbol.var->name, type, Value{value});
+    if (std::ranges::count(subjects_[0]->free_vars, symbol.var) > 0)
+      common_.free_vars.try_emplace(symbol.var->name, type, Value{value});
     symbols_.push_back(std::move(value));
   }
 
   /// Assumes what InputSpace admits.
   Side::Tensor TensorOf(const Slot& slot, size_t number) {
-    Memory& memory = common_.storage.Add({.kind = Memory::Kind::kParameter, .slot = number, .holds_integers = slot.type.is_integer()});
+    Memory& memory = common_.storage.Add(
+        {.kind = Memory::Kind::kParameter, .slot = number, .holds_integers = slot.type.is_integer()});
     if (!slot.param.buffer) return {&memory};
     const ir::BufferNode& buffer = *slot.param.buffer;
     const auto part = [&](const ir::Expr& expr) {
@@ -136,7 +145,8 @@ class Proof {
     for (const Polynomial& stride : tensor.strides) {
       if (!is_fixed(stride)) Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - stride));
     }
-    for (size_t i = 0; tensor.strides.empty() && !has_fixed_shape && memory.has_cells == 1 && i < tensor.shape.size(); ++i)
+    for (size_t i = 0; tensor.strides.empty() && !has_fixed_shape && memory.has_cells == 1 && i < tensor.shape.size();
+         ++i)
       Assume(terms_.AtLeastZero(Polynomial(kMaxElements) - tensor.shape[i]));
     return tensor;
   }
@@ -155,7 +165,8 @@ class Proof {
 
 Alignment ProveAligned(const Subject& before, const Subject& after, const InputSpace& space,
                        const PairThreading& threading, const Options& options) {
-  if (after.entry.is_noalias() && !before.entry.is_noalias() && options.aliasing) return {.obstacle = "after forbids overlap"};
+  if (after.entry.is_noalias() && !before.entry.is_noalias() && options.aliasing)
+    return {.obstacle = "after forbids overlap"};
   Proof proof(before, after, space, threading, options);
   try {
     return {.is_proved = true, .assumes_modest_integers = proof.Run()};

@@ -54,8 +54,8 @@ const Side::View& Side::ViewOf(const ir::Buffer& buffer) {
   const Binding* binding = Find(buffer.get());
   if (!binding) ledger_.Fail("a buffer has no memory here");
   const Memory* memory = binding->view->pointer.memory;
-  const bool is_guest = context().axes && memory && memory->buffer && !memory->space && memory->call == context().call &&
-                        ir::SpaceOf(memory->buffer->scope) != ir::Space::kGlobal;
+  const bool is_guest = context().axes && memory && memory->buffer && !memory->space &&
+                        memory->call == context().call && ir::SpaceOf(memory->buffer->scope) != ir::Space::kGlobal;
   return is_guest ? Adopt(buffer, *binding->view) : *binding->view;
 }
 
@@ -92,13 +92,15 @@ void Side::Allocate(const ir::Buffer& buffer, const std::string& fragment_layout
   frames_.back()->allocations.push_back(&memory);
   DefineView(buffer, {.memory = &memory});
   const View& view = *Find(buffer.get())->view;
-  for (size_t i = 0; i + 1 < view.strides.size(); ++i) memory.strides.push_back(view.strides[i] * BytesOf(buffer->dtype));
+  for (size_t i = 0; i + 1 < view.strides.size(); ++i)
+    memory.strides.push_back(view.strides[i] * BytesOf(buffer->dtype));
   Polynomial elements = view.offset + 1;
   for (size_t i = 0; i < buffer->shape.size(); ++i) {
     const Polynomial last = Index(buffer->shape[i]) - 1;
     memory.has_cells = terms_.All(memory.has_cells, terms_.AtLeastZero(last));
     elements = elements + last * view.strides[i];
-    if (!buffer->strides.empty() && !terms_.Implies(terms_.AtLeastZero(view.strides[i]))) ledger_.Fail("a stride may be negative");
+    if (!buffer->strides.empty() && !terms_.Implies(terms_.AtLeastZero(view.strides[i])))
+      ledger_.Fail("a stride may be negative");
   }
   if (!terms_.Implies(terms_.AtLeastZero(view.offset))) ledger_.Fail("an offset may be negative");
   if (!buffer->strides.empty()) elements = terms_.Max(elements, view.strides[0] * Index(buffer->shape[0]));
@@ -121,7 +123,8 @@ void Side::Match(const ir::MatchBuffer& match) {
   const auto dropped = std::ssize(extents) - std::ssize(buffer.shape);
   view.strides.erase(view.strides.begin(), view.strides.begin() + dropped);
   const auto bind = [&](const ir::Expr& declared, const Polynomial& actual) {
-    if (declared->kind != ir::ExprKind::kVar || Find(declared.get())) return Note(kHolds, terms_.Equal(Index(declared), actual));
+    if (declared->kind != ir::ExprKind::kVar || Find(declared.get()))
+      return Note(kHolds, terms_.Equal(Index(declared), actual));
     Note(kHolds, terms_.Within(actual, smt::Interval::Of(declared->type)));
     Define(ir::AsVar(declared), {actual});
   };
@@ -159,7 +162,9 @@ Place Side::Locate(const ir::Access& access, const Polynomial& lane, bool is_sto
   const bool is_final = context().reading == interpreter::Reading::kThreads || memory->kind == Memory::Kind::kParameter;
   if (const int alignment = context().reading && is_final ? ir::AlignmentOf(access, context().device) : 0) {
     const Polynomial first = place.byte - lane * size;
-    const auto divides = [&](const Polynomial& value, int64_t unit) { return terms_.Equal(terms_.Divide(value, unit).remainder, 0); };
+    const auto divides = [&](const Polynomial& value, int64_t unit) {
+      return terms_.Equal(terms_.Divide(value, unit).remainder, 0);
+    };
     // A load is whole only if its index is a multiple of its lanes, so that only the pointer can be at fault.
     Note(kAligned, divides(is_store ? first : ViewOf(access.buffer).pointer.number, alignment));
   }
@@ -169,7 +174,8 @@ Place Side::Locate(const ir::Access& access, const Polynomial& lane, bool is_sto
 Value Side::Load(const ir::Access& access, const Polynomial& lane) {
   const Place place = Locate(access, lane, false);
   const Polynomial atom = common_.storage.Load(is_after_, place);
-  const Guard outer = std::exchange(guard_, {terms_.All(guard_.lazy, place.mask), terms_.All(guard_.eager, place.mask), guard_.taint});
+  const Guard outer =
+      std::exchange(guard_, {terms_.All(guard_.lazy, place.mask), terms_.All(guard_.eager, place.mask), guard_.taint});
   Note(kLoads, atom);
   guard_ = outer;
   const Value bits{place.type.is_bool() ? terms_.NonZero(atom) : atom,
@@ -177,7 +183,8 @@ Value Side::Load(const ir::Access& access, const Polynomial& lane) {
   const Value value = Reinterpret(access.buffer->dtype, place.type, bits);
   if (place.mask == 1) return value;
   const Polynomial poison = terms_.Function(KeyOf(place.type), {}, smt::Interval::Of(place.type));
-  return Choose(access.buffer->dtype.element(), {place.mask}, value, {place.type.is_bool() ? 0 : poison, {poison.AsAtom()}});
+  return Choose(access.buffer->dtype.element(), {place.mask}, value,
+                {place.type.is_bool() ? 0 : poison, {poison.AsAtom()}});
 }
 
 std::pair<Place, Value> Side::EvaluateStore(const Head& head) {

@@ -17,7 +17,9 @@ using ir::Type;
 
 constexpr size_t kMostFrames = 400;
 
-bool IsThreadBuiltin(Builtin builtin) { return builtin >= Builtin::kAtomicAdd && builtin <= Builtin::kWebGpuShuffleDown; }
+bool IsThreadBuiltin(Builtin builtin) {
+  return builtin >= Builtin::kAtomicAdd && builtin <= Builtin::kWebGpuShuffleDown;
+}
 
 const std::string& NameOf(const ir::CallNode& call) {
   return call.builtin == Builtin::kFunction ? call.callee : call.operands[0]->As<ir::StringImmNode>()->value;
@@ -27,7 +29,8 @@ const std::string& NameOf(const ir::CallNode& call) {
 Builtin Portable(Builtin builtin) {
   if (builtin == Builtin::kCudaActiveMask) return Builtin::kActiveMask;
   if (builtin < Builtin::kCudaShuffle || builtin > Builtin::kCudaShuffleXor) return builtin;
-  return static_cast<Builtin>(static_cast<int>(builtin) - static_cast<int>(Builtin::kCudaShuffle) + static_cast<int>(Builtin::kShuffle));
+  return static_cast<Builtin>(static_cast<int>(builtin) - static_cast<int>(Builtin::kCudaShuffle) +
+                              static_cast<int>(Builtin::kShuffle));
 }
 
 }  // namespace
@@ -50,8 +53,10 @@ void Side::Start(const ir::Function& entry, const std::vector<Actual>& arguments
     const Tensor& tensor = tensors_.at(arguments[i].value.memory);
     const char* obstacle = "the layout of a parameter changes";
     if (buffer->strides.size() != tensor.strides.size()) ledger_.Fail(obstacle);
-    for (size_t k = 0; k < tensor.shape.size(); ++k) ledger_.Require(terms_.Equal(Index(buffer->shape[k]), tensor.shape[k]), obstacle);
-    for (size_t k = 0; k < tensor.strides.size(); ++k) ledger_.Require(terms_.Equal(Index(buffer->strides[k]), tensor.strides[k]), obstacle);
+    for (size_t k = 0; k < tensor.shape.size(); ++k)
+      ledger_.Require(terms_.Equal(Index(buffer->shape[k]), tensor.shape[k]), obstacle);
+    for (size_t k = 0; k < tensor.strides.size(); ++k)
+      ledger_.Require(terms_.Equal(Index(buffer->strides[k]), tensor.strides[k]), obstacle);
     ledger_.Require(terms_.Equal(Index(buffer->elem_offset), tensor.elem_offset), obstacle);
   }
 }
@@ -66,7 +71,8 @@ void Side::Call(const ir::Function& function, const std::vector<Actual>& argumen
   frame.context = std::move(context);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const ir::Var& var = function.params[i].var;
-    if (!arguments[i].value.taint.empty() || (var ? !var->type.is_scalar() || var->type.is_void() : !arguments[i].type.is_handle()))
+    if (!arguments[i].value.taint.empty() ||
+        (var ? !var->type.is_scalar() || var->type.is_void() : !arguments[i].type.is_handle()))
       ledger_.Fail(obstacle);
     if (var) Define(var, Cast(var->type, arguments[i].type, arguments[i].value));
   }
@@ -84,7 +90,8 @@ void Side::Call(const ir::Function& function, const std::vector<Actual>& argumen
     const std::vector<Expr> layout = ir::LayoutOf(*buffer);
     for (size_t k = 0; k < layout.size(); ++k) {
       if (layout[k]->kind != ir::ExprKind::kVar || Find(layout[k].get())) continue;
-      if (values.size() != layout.size() || !terms_.Implies(terms_.Within(values[k], smt::Interval::Of(layout[k]->type))))
+      if (values.size() != layout.size() ||
+          !terms_.Implies(terms_.Within(values[k], smt::Interval::Of(layout[k]->type))))
         ledger_.Fail(obstacle);
       Define(ir::AsVar(layout[k]), {values[k]});
     }
@@ -99,7 +106,8 @@ Expr Side::FindEffect(const Expr& value) const {
   if (value->kind == ir::ExprKind::kCast) return FindEffect(value->operands[0]);
   const auto* call = value->As<ir::CallNode>();
   if (!call || !ir::InfoOf(call->builtin).has_effects) return nullptr;
-  const bool is_call = call->builtin >= Builtin::kCallExtern && (module_.FindCallee(*call) || !interpreter::Unfold(value));
+  const bool is_call =
+      call->builtin >= Builtin::kCallExtern && (module_.FindCallee(*call) || !interpreter::Unfold(value));
   return is_call || IsThreadBuiltin(call->builtin) ? value : nullptr;
 }
 
@@ -157,14 +165,17 @@ Effect Side::EvaluateAllreduce(const ir::CallNode& call) {
   const size_t count = reducer.result.size();
   if (Condition(in[count + 1]) != 1) ledger_.Fail("only some threads take part in an allreduce");
   Effect effect{"allreduce"};
-  const auto add = [&](const Expr& value) { effect.arguments.push_back({value->type, Evaluate(value, LaneOf(value->type))}); };
+  const auto add = [&](const Expr& value) {
+    effect.arguments.push_back({value->type, Evaluate(value, LaneOf(value->type))});
+  };
   const Bindings::Scope scope(bindings_);
   const auto unknown = [&](uint64_t position, smt::Interval range) {
     return terms_.Function(Mix(common_.storage.epoch(), position, count), {}, range);
   };
   for (size_t i = 0; i < count; ++i) {
     const Expr& place = in[count + 2 + i];
-    if (place->kind != ir::ExprKind::kLoad || !place->type.is_scalar() || place->As<ir::AccessNode>()->access.mask || place->type.is_bool())
+    if (place->kind != ir::ExprKind::kLoad || !place->type.is_scalar() || place->As<ir::AccessNode>()->access.mask ||
+        place->type.is_bool())
       ledger_.Fail("an allreduce has no plain destination");
     add(in[i + 1]);
     effect.places.push_back(Locate(place->As<ir::AccessNode>()->access, 0, true));
@@ -175,12 +186,15 @@ Effect Side::EvaluateAllreduce(const ir::CallNode& call) {
   }
   // A group of one thread combines nothing.
   const Value combines{terms_.NonZero(unknown(0, {0, 1}))};
-  for (const Expr& result : reducer.result) effect.arguments.push_back({result->type, Guarded(combines, true, result, 0)});
+  for (const Expr& result : reducer.result)
+    effect.arguments.push_back({result->type, Guarded(combines, true, result, 0)});
   for (const Expr& thread : std::span(in).subspan(2 * count + 2)) {
     const Polynomial index = Index(thread);
     const Axes& indices = (*context().axes)[0];
     const auto axis = std::ranges::find(indices, index) - indices.begin();
-    if (index != 0) effect.name += std::to_string(axis < ir::kFirstBlockAxis ? axis : throw NoProof{"an allreduce is not over threads"});
+    if (index != 0)
+      effect.name +=
+          std::to_string(axis < ir::kFirstBlockAxis ? axis : throw NoProof{"an allreduce is not over threads"});
   }
   return effect;
 }
@@ -212,15 +226,17 @@ Effect Side::EvaluateEffect(const Expr& expr) {
   if (is_predicated) effect.name += " if";
   for (const Expr& argument : arguments) {
     const bool is_source = is_predicated && (&argument == &in[2] || &argument == &in[3]);
-    Value value = is_source ? Guarded({Condition(in[5])}, true, argument, 0) : Evaluate(argument, LaneOf(argument->type));
+    Value value =
+        is_source ? Guarded({Condition(in[5])}, true, argument, 0) : Evaluate(argument, LaneOf(argument->type));
     // A load into an operand goes by the fragment's own layout, once it has one.
     const Memory* fragment = effect.arguments.empty() ? nullptr : effect.arguments[0].value.memory;
     if (call.builtin == Builtin::kLoadMatrix && &argument == &in.back() && fragment && fragment->buffer &&
         fragment->buffer->scope.starts_with("wmma.matrix_") && !fragment->fragment_layout.empty())
       value.memory->text = fragment->fragment_layout;
     // An offset's width makes no difference, but that of what is exchanged or added does.
-    const bool is_offset = argument->type.is_integer() && argument->type.is_scalar() &&
-                           !(atomic || (ir::IsShuffle(call.builtin) && &argument == &in[call.builtin < Builtin::kMetalShuffle ? 1 : 0]));
+    const bool is_offset =
+        argument->type.is_integer() && argument->type.is_scalar() &&
+        !(atomic || (ir::IsShuffle(call.builtin) && &argument == &in[call.builtin < Builtin::kMetalShuffle ? 1 : 0]));
     effect.arguments.push_back({is_offset ? Type::Int(64) : argument->type, std::move(value),
                                 argument->type.is_handle() ? ir::PointeeOf(argument) : ir::Pointee{}});
   }
@@ -253,12 +269,14 @@ Value Side::EvaluateCall(const Expr& expr, const Polynomial& lane) {
   std::vector<Value> operands;
   uint64_t key = is_foreign ? Mix(std::hash<std::string>()(NameOf(call)), KeyOf(call.type)) : 0;
   for (const Expr& operand : std::span(in).subspan(is_foreign ? 1 : 0)) {
-    if (operand->type.is_handle() || call.type.is_handle() || (!operand->type.is_scalar() && operand->type.lanes != call.type.lanes))
+    if (operand->type.is_handle() || call.type.is_handle() ||
+        (!operand->type.is_scalar() && operand->type.lanes != call.type.lanes))
       ledger_.Fail("a call stands inside an expression");
     operands.push_back(Evaluate(operand, lane));
     key = Mix(key, KeyOf(operand->type));
   }
-  if (!is_foreign) return Uninterpreted(interpreter::Operation::Call(call.builtin, call.type, in[0]->type), std::move(operands));
+  if (!is_foreign)
+    return Uninterpreted(interpreter::Operation::Call(call.builtin, call.type, in[0]->type), std::move(operands));
   if (call.type.is_void()) return {};
   Value result = common_.Opaque(is_after_, key, operands, smt::Interval::Of(call.type.element()), true);
   if (call.type.is_bool()) result.number = terms_.NonZero(result.number);

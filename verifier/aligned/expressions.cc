@@ -64,7 +64,9 @@ Polynomial Side::Index(const Expr& expr, const Polynomial& lane) {
   return std::move(value.number);
 }
 
-Polynomial Side::Condition(const Expr& expr) { return Index(expr->type.is_bool() ? expr : ir::Cast(Type::Bool(), expr)); }
+Polynomial Side::Condition(const Expr& expr) {
+  return Index(expr->type.is_bool() ? expr : ir::Cast(Type::Bool(), expr));
+}
 
 Value Side::Literal(Type type, Word word) {
   if (type.is_float() && word == INT64_MIN) return {terms_.Function(kNegativeZero, {}, Interval::Of(type))};
@@ -83,7 +85,8 @@ Value Side::Uninterpreted(const Operation& op, std::vector<Value> in) {
   const bool commutes = op.kind == kAdd || op.kind == kMul || op.kind == kEQ || op.kind == kNE;
   if (op.kind == kGT || op.kind == kGE || (commutes && in[1].number < in[0].number)) std::swap(in[0], in[1]);
   const ir::ExprKind kind = op.kind == kGT ? kLT : op.kind == kGE ? kLE : op.kind;
-  const uint64_t key = Mix(static_cast<uint64_t>(kind), static_cast<uint64_t>(op.builtin), KeyOf(op.result), KeyOf(op.operand));
+  const uint64_t key =
+      Mix(static_cast<uint64_t>(kind), static_cast<uint64_t>(op.builtin), KeyOf(op.result), KeyOf(op.operand));
   // The bits of a load are one atom on both sides already.
   const bool has_integers = !op.operand.is_float() && !op.is_call(ir::Builtin::kReinterpret);
   Value result = common_.Opaque(is_after_, key, in, Interval::Of(op.result), has_integers);
@@ -98,7 +101,8 @@ smt::Terms::Division Side::Truncate(const Polynomial& a, const Polynomial& b) {
   const Polynomial a_is_up = terms_.AtLeastZero(a);
   const Polynomial b_is_up = terms_.AtLeastZero(b);
   if (terms_.Implies(terms_.All(a_is_up, b_is_up))) return down;
-  const Polynomial differ = terms_.Any(terms_.All(a_is_up, terms_.Not(b_is_up)), terms_.All(terms_.Not(a_is_up), b_is_up));
+  const Polynomial differ =
+      terms_.Any(terms_.All(a_is_up, terms_.Not(b_is_up)), terms_.All(terms_.Not(a_is_up), b_is_up));
   const Polynomial rounds_up = terms_.All(differ, terms_.NonZero(down.remainder));
   truncated_ = {down, b};
   return {down.quotient + rounds_up, down.remainder - rounds_up * b};
@@ -129,7 +133,9 @@ Value Side::Arithmetic(ir::ExprKind kind, Type type, const Value& first, const V
   if (ir::IsComparison(kind)) return {Compare(terms_, kind, a, b), std::move(taint)};
   if (type.is_bool()) {
     if (kind < kBitwiseAnd) ledger_.Fail("it does arithmetic on bools");
-    return {kind == kBitwiseAnd ? terms_.All(a, b) : kind == kBitwiseOr ? terms_.Any(a, b) : Compare(terms_, kNE, a, b),
+    return {kind == kBitwiseAnd  ? terms_.All(a, b)
+            : kind == kBitwiseOr ? terms_.Any(a, b)
+                                 : Compare(terms_, kNE, a, b),
             std::move(taint)};
   }
   const auto fitting = [&](Polynomial exact) {
@@ -173,7 +179,8 @@ Value Side::Cast(Type to, Type from, const Value& value) {
   }
   // The width of an integer makes no difference to the float that it becomes.
   if (to.is_float() || from.is_float())
-    return Uninterpreted(Operation::Cast(to, from.is_float() || from == Type::UInt(64) ? from : Type::Int(64)), {value});
+    return Uninterpreted(Operation::Cast(to, from.is_float() || from == Type::UInt(64) ? from : Type::Int(64)),
+                         {value});
   return {to.is_bool() ? terms_.NonZero(value.number) : terms_.Wrap(to, value.number), value.taint};
 }
 
@@ -203,13 +210,15 @@ Value Side::Choose(Type type, const Value& condition, const Value& a, const Valu
   Value whole;
   // Which operands make it poison depends on the condition, so it is an atom of its own for that purpose.
   if (type.is_float() || !is_clean) {
-    const std::array operands = opposite.number < condition.number ? std::array{opposite, b, a} : std::array{condition, a, b};
+    const std::array operands =
+        opposite.number < condition.number ? std::array{opposite, b, a} : std::array{condition, a, b};
     whole = common_.Opaque(is_after_, kChoice, operands, Interval::Of(Type::Float(64)), true);
   }
   if (type.is_bool()) {
-    whole.number = a.number == 1   ? terms_.Any(condition.number, b.number)
-                   : b.number == 0 ? terms_.All(condition.number, a.number)
-                                   : terms_.Any(terms_.All(condition.number, a.number), terms_.All(opposite.number, b.number));
+    whole.number = a.number == 1 ? terms_.Any(condition.number, b.number)
+                   : b.number == 0
+                       ? terms_.All(condition.number, a.number)
+                       : terms_.Any(terms_.All(condition.number, a.number), terms_.All(opposite.number, b.number));
   } else if (!type.is_float()) {
     whole.number = AsFloor(terms_.Select(condition.number, a.number, b.number));
   }
@@ -267,7 +276,8 @@ Value Side::EvaluateShuffle(const Expr& expr, const Polynomial& lane) {
     auto vector = expr->operands.begin();
     for (; pick >= (*vector)->type.lanes; ++vector) pick -= (*vector)->type.lanes;
     const Value picked = Evaluate(*vector, pick);
-    result = k == 0 ? picked : Choose(expr->type.element(), {terms_.Equal(lane, static_cast<int64_t>(k))}, picked, result);
+    result =
+        k == 0 ? picked : Choose(expr->type.element(), {terms_.Equal(lane, static_cast<int64_t>(k))}, picked, result);
   }
   return result;
 }
@@ -301,7 +311,8 @@ Value Side::Evaluate(const Expr& expr, const Polynomial& lane) {
     case kNot:
     case kBitwiseNot: {
       Value value = Evaluate(in[0], lane);
-      value.number = type.is_bool() ? terms_.Not(value.number) : Literal(type, interpreter::Wrap(type, -1)).number - value.number;
+      value.number =
+          type.is_bool() ? terms_.Not(value.number) : Literal(type, interpreter::Wrap(type, -1)).number - value.number;
       return value;
     }
     case kCast:

@@ -17,7 +17,9 @@ bool IsOperand(const Memory& fragment) { return fragment.buffer->scope.starts_wi
 std::pair<int, int> TileOf(const Memory& fragment) {
   const auto [m, n, k] = *fragment.fragment_shape;
   const std::string& scope = fragment.buffer->scope;
-  const std::pair tile = scope == "wmma.matrix_a" ? std::pair(m, k) : scope == "wmma.matrix_b" ? std::pair(k, n) : std::pair(m, n);
+  const std::pair tile = scope == "wmma.matrix_a"   ? std::pair(m, k)
+                         : scope == "wmma.matrix_b" ? std::pair(k, n)
+                                                    : std::pair(m, n);
   return IsOperand(fragment) && fragment.fragment_layout == "col_major" ? std::pair(tile.second, tile.first) : tile;
 }
 
@@ -25,7 +27,8 @@ std::pair<int, int> TileOf(const Memory& fragment) {
 
 bool Side::HasTiledFragment(const ir::Expr& expr) {
   const Builtin builtin = expr->As<ir::CallNode>()->builtin;
-  if (builtin < Builtin::kFillFragment || builtin > Builtin::kMmaSync || expr->operands[0]->kind != ir::ExprKind::kBufferData)
+  if (builtin < Builtin::kFillFragment || builtin > Builtin::kMmaSync ||
+      expr->operands[0]->kind != ir::ExprKind::kBufferData)
     return false;
   const Memory* fragment = Evaluate(expr->operands[0]).memory;
   return fragment && fragment->buffer && fragment->buffer->shape.size() > 1;
@@ -40,7 +43,8 @@ Memory& Side::FragmentAt(const ir::Expr& pointer) {
 }
 
 void Side::AddFragment(Effect& effect, Memory& fragment, const ir::Expr& number) {
-  if (!fragment.fragment_shape || (IsOperand(fragment) && fragment.fragment_layout.empty())) ledger_.Fail(kUnknownFragment);
+  if (!fragment.fragment_shape || (IsOperand(fragment) && fragment.fragment_layout.empty()))
+    ledger_.Fail(kUnknownFragment);
   const ir::BufferNode& buffer = *fragment.buffer;
   const auto [rows, columns] = TileOf(fragment);
   const int64_t width = ir::FragmentRowLength(buffer, rows, columns);
@@ -48,7 +52,8 @@ void Side::AddFragment(Effect& effect, Memory& fragment, const ir::Expr& number)
   const auto [row, column] = terms_.Divide(common_.Lane(rows * columns), columns);
   const Polynomial cell = (down * rows + row) * width + across * columns + column;
   effect.places.push_back({&fragment, cell * buffer.dtype.element_bytes(), StoredAs(buffer.dtype)});
-  effect.name += fmt::format(" {} {} {} {}x{}", buffer.scope, ToString(buffer.dtype), IsOperand(fragment) ? fragment.fragment_layout : "", rows, columns);
+  effect.name += fmt::format(" {} {} {} {}x{}", buffer.scope, ToString(buffer.dtype),
+                             IsOperand(fragment) ? fragment.fragment_layout : "", rows, columns);
 }
 
 Effect Side::EvaluateFragmentOp(const ir::Expr& expr) {
@@ -82,11 +87,16 @@ Effect Side::EvaluateFragmentOp(const ir::Expr& expr) {
   const ir::Type type = fragment.buffer->dtype;
   const Value start = Evaluate(in[5]);
   const Polynomial stride = Index(in[6]) * type.element_bytes();
-  if (!start.memory || start.memory->kind > Memory::Kind::kScratch || !start.memory->is_alive) ledger_.Fail("an access has no memory");
-  effect.places.push_back({start.memory, start.number + (is_transposed ? column : row) * stride + (is_transposed ? row : column) * type.element_bytes(), StoredAs(type)});
+  if (!start.memory || start.memory->kind > Memory::Kind::kScratch || !start.memory->is_alive)
+    ledger_.Fail("an access has no memory");
+  effect.places.push_back(
+      {start.memory,
+       start.number + (is_transposed ? column : row) * stride + (is_transposed ? row : column) * type.element_bytes(),
+       StoredAs(type)});
   const int line_bytes = (is_transposed ? rows : columns) * type.element_bytes();
   for (const Polynomial& byte : {start.number, start.number + stride})
-    Note(Requirement::Kind::kAligned, terms_.Equal(terms_.Divide(byte, std::min(kRowAlignment, line_bytes & -line_bytes)).remainder, 0));
+    Note(Requirement::Kind::kAligned,
+         terms_.Equal(terms_.Divide(byte, std::min(kRowAlignment, line_bytes & -line_bytes)).remainder, 0));
   return effect;
 }
 

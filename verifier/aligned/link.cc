@@ -115,14 +115,13 @@ bool Link::AreTilesApart() const {
     std::vector<int> heaviest;
     Wide lighter = Width(axis.within);
     for (const Term& term : varying) {
-      term.weight > lighter && term.width < INT64_MAX ? heaviest.push_back(term.atom) : heaviest.clear();
+      term.weight > lighter&& term.width < INT64_MAX ? heaviest.push_back(term.atom) : heaviest.clear();
       lighter = std::min<Wide>(lighter + term.weight * term.width, INT64_MAX);
     }
     agreed.insert(agreed.end(), heaviest.begin(), heaviest.end());
   }
-  return std::ranges::all_of(crossed, [&](const auto& index) {
-    return terms_.Determine(agreed, index.first, index.second.high);
-  });
+  return std::ranges::all_of(
+      crossed, [&](const auto& index) { return terms_.Determine(agreed, index.first, index.second.high); });
 }
 
 }  // namespace tircheck::verifier::aligned

@@ -29,8 +29,9 @@ bool Keeps(const ir::Stmt& stmt, const ir::For& loop) {
   bool is_kept = false;
   ir::ForEachStmt(stmt, [&](const ir::Stmt& inner) {
     const auto* other = inner->As<ir::For>();
-    is_kept |= other && other->kind == loop.kind &&
-               (!ir::AsInt(other->extent) || !ir::AsInt(loop.extent) || ir::AsInt(other->extent) == ir::AsInt(loop.extent));
+    is_kept |=
+        other && other->kind == loop.kind &&
+        (!ir::AsInt(other->extent) || !ir::AsInt(loop.extent) || ir::AsInt(other->extent) == ir::AsInt(loop.extent));
   });
   return is_kept;
 }
@@ -39,7 +40,8 @@ bool Keeps(const ir::Stmt& stmt, const ir::For& loop) {
 bool IsPlain(const ir::For& loop) {
   bool is_plain = true;
   ir::ForEachStmt(loop.body, [&](const ir::Stmt& stmt) {
-    is_plain &= !stmt->As<ir::AllocBuffer>() && !stmt->As<ir::While>() && !stmt->As<ir::Assert>() && !stmt->As<ir::Evaluate>();
+    is_plain &=
+        !stmt->As<ir::AllocBuffer>() && !stmt->As<ir::While>() && !stmt->As<ir::Assert>() && !stmt->As<ir::Evaluate>();
   });
   return is_plain;
 }
@@ -47,7 +49,12 @@ bool IsPlain(const ir::For& loop) {
 class Matcher {
  public:
   Matcher(Common& common, Side& before, Side& after, bool may_drop_assertions)
-      : common_(common), terms_(common.terms), ledger_(common.ledger), storage_(common.storage), before_(before), after_(after),
+      : common_(common),
+        terms_(common.terms),
+        ledger_(common.ledger),
+        storage_(common.storage),
+        before_(before),
+        after_(after),
         may_drop_assertions_(may_drop_assertions) {}
 
   /// Runs both to the end of the bodies that are open.
@@ -127,7 +134,8 @@ class Matcher {
       const ir::Stmt& second = b.stmt->As<ir::IfThenElse>()->*arm;
       if (!first && !second) continue;
       const Ledger::Scope scope(ledger_);
-      for (const Head* head : {&a, &b}) terms_.Assume(arm == &ir::IfThenElse::then_case ? head->number : terms_.Not(head->number));
+      for (const Head* head : {&a, &b})
+        terms_.Assume(arm == &ir::IfThenElse::then_case ? head->number : terms_.Not(head->number));
       before_.Enter(first);
       after_.Enter(second);
       Finish();
@@ -203,10 +211,12 @@ class Matcher {
 
   bool Expands(const Head& a, const Head& b) const {
     const ir::For& loop = *a.stmt->As<ir::For>();
-    if (a.number.AsConstant().value_or(INT64_MAX) > kMostUnrolled || loop.kind == ir::ForKind::kThreadBinding) return false;
+    if (a.number.AsConstant().value_or(INT64_MAX) > kMostUnrolled || loop.kind == ir::ForKind::kThreadBinding)
+      return false;
     if (b.kind == Kind::kBranch) return !Keeps(b.stmt, loop);
     if (b.kind != Kind::kLoop || (b.number.AsConstant() && b.number != a.number)) return true;
-    const bool is_replaced = loop.kind == ir::ForKind::kUnrolled || (loop.kind == ir::ForKind::kVectorized && IsPlain(loop));
+    const bool is_replaced =
+        loop.kind == ir::ForKind::kUnrolled || (loop.kind == ir::ForKind::kVectorized && IsPlain(loop));
     return is_replaced && b.stmt->As<ir::For>()->kind != loop.kind;
   }
 
@@ -247,7 +257,8 @@ class Matcher {
   Axes IndicesOf(const Axes& extents) {
     Axes indices;
     for (ir::Axis axis = ir::kAxes; axis-- > 0;) {
-      if (extents[axis] != 1) indices[axis] = terms_.NewIndex(extents[axis], axis < ir::kFirstBlockAxis ? Role::kVarying : Role::kUniform);
+      if (extents[axis] != 1)
+        indices[axis] = terms_.NewIndex(extents[axis], axis < ir::kFirstBlockAxis ? Role::kVarying : Role::kUniform);
     }
     return indices;
   }
@@ -258,7 +269,8 @@ class Matcher {
     const auto [extents, has_warps] = before_.ExtentsOf(a);
     const auto [others, other_has_warps] = after_.ExtentsOf(b);
     if (has_warps != other_has_warps && ir::ThreadUseOf(a.stmt).has_fragments) ledger_.Fail("two launches differ");
-    for (ir::Axis axis = 0; axis < ir::kAxes; ++axis) ledger_.Require(terms_.Equal(extents[axis], others[axis]), "two launches differ");
+    for (ir::Axis axis = 0; axis < ir::kAxes; ++axis)
+      ledger_.Require(terms_.Equal(extents[axis], others[axis]), "two launches differ");
     const Ledger::Scope scope(ledger_);
     const Axes indices = IndicesOf(extents);
     storage_.EnterKernel(indices, extents[0], has_warps || other_has_warps);
@@ -294,7 +306,8 @@ class Matcher {
     const Head& head = before_.Peek();
     const ir::Type type = head.call->type.element();
     const bool is_used = !head.stmt->As<ir::Evaluate>() && !after_.Peek().stmt->As<ir::Evaluate>();
-    const auto evaluate = after_.HasTiledFragment(after_.Peek().call) ? &Side::EvaluateFragmentOp : &Side::EvaluateEffect;
+    const auto evaluate =
+        after_.HasTiledFragment(after_.Peek().call) ? &Side::EvaluateFragmentOp : &Side::EvaluateEffect;
     const Effect a = (before_.*evaluate)(head.call);
     const Effect b = (after_.*evaluate)(after_.Peek().call);
     if (a.name != b.name || a.is_external != b.is_external || a.arguments.size() != b.arguments.size() ||
@@ -305,12 +318,14 @@ class Matcher {
       const Actual& x = a.arguments[i];
       const Actual& y = b.arguments[i];
       if (x.type != y.type || x.pointee != y.pointee) ledger_.Fail(obstacle);
-      x.type.is_handle() ? storage_.RequireSamePointer(x.value, y.value, a.is_external) : RequireSame(x.value, y.value, obstacle);
+      x.type.is_handle() ? storage_.RequireSamePointer(x.value, y.value, a.is_external)
+                         : RequireSame(x.value, y.value, obstacle);
     }
     for (size_t i = 0; i < a.places.size(); ++i) storage_.RequireSame(a.places[i], b.places[i]);
     storage_.Advance();
     const Polynomial atom = type.is_void() ? 0 : terms_.NewSymbol(smt::Interval::Of(type), Role::kVarying);
-    const Value result{type.is_bool() ? terms_.NonZero(atom) : atom, a.is_external || type.is_void() ? Taint{} : Taint{atom.AsAtom()}};
+    const Value result{type.is_bool() ? terms_.NonZero(atom) : atom,
+                       a.is_external || type.is_void() ? Taint{} : Taint{atom.AsAtom()}};
     before_.Complete(result);
     after_.Complete(result);
   }
@@ -318,7 +333,8 @@ class Matcher {
   void Asyncs() {
     const Head a = before_.Consume();
     const Head b = after_.Consume();
-    if (a.stmt->As<ir::Attr>()->role != b.stmt->As<ir::Attr>()->role || before_.context().wait_queue != after_.context().wait_queue)
+    if (a.stmt->As<ir::Attr>()->role != b.stmt->As<ir::Attr>()->role ||
+        before_.context().wait_queue != after_.context().wait_queue)
       ledger_.Fail(kOtherStatement);
     ledger_.Require(terms_.Equal(a.number, b.number), "the two wait for different copies");
     storage_.Advance();

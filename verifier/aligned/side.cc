@@ -22,7 +22,8 @@ Stmt Plain(const ir::StmtNode& stmt) {
     ir::Expr is_first = ir::IntImm(ir::Type::Bool(), 1);
     for (const ir::BlockIter& iter : block.iters) {
       if (iter.kind == ir::IterKind::kReduce)
-        is_first = ir::Binary(kBitwiseAnd, is_first, ir::Binary(kEQ, iter.var, ir::Cast(iter.var->type, iter.domain.min)));
+        is_first =
+            ir::Binary(kBitwiseAnd, is_first, ir::Binary(kEQ, iter.var, ir::Cast(iter.var->type, iter.domain.min)));
     }
     block.body = ir::MakeSeq({ir::MakeStmt(ir::IfThenElse{is_first, init}), block.body});
   }
@@ -42,11 +43,17 @@ ir::Axis AxisOf(const Stmt& stmt) { return AsBound(stmt) ? ir::AxisOf(AsBound(st
 
 Side::Frame::Frame(Bindings& bindings, Kind of, Stmt whole, Context inherited)
     : scope(bindings), kind(of), body(std::move(whole)), context(std::move(inherited)) {
-  if (body) rest = body->As<ir::Seq>() ? std::span<const Stmt>(body->As<ir::Seq>()->stmts) : std::span<const Stmt>(&body, 1);
+  if (body)
+    rest = body->As<ir::Seq>() ? std::span<const Stmt>(body->As<ir::Seq>()->stmts) : std::span<const Stmt>(&body, 1);
 }
 
 Side::Side(Common& common, const ir::Module& module, Reading reading, bool is_after)
-    : common_(common), terms_(common.terms), ledger_(common.ledger), module_(module), reading_(reading), is_after_(is_after) {
+    : common_(common),
+      terms_(common.terms),
+      ledger_(common.ledger),
+      module_(module),
+      reading_(reading),
+      is_after_(is_after) {
   frames_.push_back(std::make_unique<Frame>(bindings_, Frame::Kind::kBody, nullptr, Context{}));
 }
 
@@ -244,8 +251,7 @@ void Side::RunBlock(const Stmt& stmt) {
 }
 
 std::optional<Head> Side::RunKernel(const Stmt& stmt, const Stmt& body, bool is_body) {
-  if (reading_ == Reading::kThreads && !ir::HasUnloweredReduction(body))
-    return Head{Kind::kKernel, body};
+  if (reading_ == Reading::kThreads && !ir::HasUnloweredReduction(body)) return Head{Kind::kKernel, body};
   const ir::ThreadUse use = ir::ThreadUseOf(stmt);
   if (is_body || use.has_launch || use.has_collective || use.has_fragments)
     ledger_.Fail("only some of the bound loops are threads");
@@ -269,8 +275,7 @@ std::optional<Head> Side::RunLoop(const Stmt& stmt) {
     const Value value{joins ? same->second.number : head.min + (*context().axes)[0][axis]};
     const bool fits = (head.min == 0 && loop.extent->type == loop.var->type) ||
                       terms_.Implies(terms_.Within(value.number, smt::Interval::Of(loop.var->type)));
-    if (loop.step || (joins && head.min != 0) || !fits)
-      ledger_.Fail("the loops of one axis differ");
+    if (loop.step || (joins && head.min != 0) || !fits) ledger_.Fail("the loops of one axis differ");
     ledger_.Require(terms_.Equal(extent, whole), "the loops of one axis differ");
     Push(Frame::Kind::kPlain, loop.body).context.can_break = false;
     Define(loop.var, value);

@@ -87,7 +87,9 @@ std::optional<Link> Storage::Propose(const Memory& before, Memory& after) const 
 
 bool Storage::Correspond(const Place& before, const Place& after, bool tries_hard) {
   if (before.type != after.type) return false;
-  const auto holds = [&](const Polynomial& same) { return same == 1 || (tries_hard && same != 0 && terms_.Proves(same)); };
+  const auto holds = [&](const Polynomial& same) {
+    return same == 1 || (tries_hard && same != 0 && terms_.Proves(same));
+  };
   if (before.memory->kind != Kind::kScratch || after.memory->kind != Kind::kScratch)
     return before.memory == after.memory && holds(terms_.Equal(before.byte, after.byte));
   if (const auto link = links_.find(before.memory); link != links_.end())
@@ -119,9 +121,11 @@ void Storage::Touch(const Place& before, const Place& after) {
   link.is_plain = true;
   if (!link.crossed.empty() && !link.AddToTile(before.byte)) ledger_.Fail(kCarried);
   if (link.is_roomy) return;
-  const Polynomial fits = terms_.All(terms_.AtLeastZero(after.byte),
-                                     terms_.AtLeastZero(*after.memory->bytes - after.byte - after.type.element_bytes()));
-  ledger_.Require(terms_.Any(terms_.Not(after.mask), terms_.All(after.memory->has_cells, fits)), "after may go out of bounds");
+  const Polynomial fits =
+      terms_.All(terms_.AtLeastZero(after.byte),
+                 terms_.AtLeastZero(*after.memory->bytes - after.byte - after.type.element_bytes()));
+  ledger_.Require(terms_.Any(terms_.Not(after.mask), terms_.All(after.memory->has_cells, fits)),
+                  "after may go out of bounds");
 }
 
 Polynomial Storage::Load(bool is_after, const Place& place) {
@@ -130,7 +134,8 @@ Polynomial Storage::Load(bool is_after, const Place& place) {
     for (size_t i = loaded_.size(); i-- > 0;) {
       const Loaded& other = loaded_[i];
       if (other.is_after == is_after) {
-        if (other.place.memory == place.memory && other.place.type == place.type && other.place.byte == place.byte && other.place.mask == place.mask)
+        if (other.place.memory == place.memory && other.place.type == place.type && other.place.byte == place.byte &&
+            other.place.mask == place.mask)
           return other.atom;
         continue;
       }
@@ -160,7 +165,8 @@ void Storage::RequireSame(const Place& before, const Place& after) {
     const auto link = links_.find(before.memory);
     const bool is_linked = link != links_.end() && &link->second.after() == after.memory;
     if (before.type != after.type || (before.memory != after.memory && !is_linked)) ledger_.Fail(kOtherCell);
-    ledger_.Require(is_linked ? link->second.Maps(before.byte, after.byte) : terms_.Equal(before.byte, after.byte), kOtherCell);
+    ledger_.Require(is_linked ? link->second.Maps(before.byte, after.byte) : terms_.Equal(before.byte, after.byte),
+                    kOtherCell);
   }
   before.memory->was_stored = true;
   Touch(before, after);
@@ -182,7 +188,8 @@ void Storage::RequireSamePointer(const Value& before, const Value& after, bool i
   link.is_external |= is_external;
   link.is_opaque = true;
   const int64_t shift = link.shift().value_or(-1);
-  if (shift < 0 || shift % kBuiltinAlignment != 0 || !link.crossed.empty() || (a->space == ir::Space::kFragment && shift != 0))
+  if (shift < 0 || shift % kBuiltinAlignment != 0 || !link.crossed.empty() ||
+      (a->space == ir::Space::kFragment && shift != 0))
     ledger_.Fail(kOtherMemory);
   const Polynomial spare = *b->bytes - *a->bytes - shift;
   if (is_external) ledger_.Require(terms_.Equal(spare, 0), kOtherMemory);
@@ -193,12 +200,14 @@ void Storage::RequireApart(const Memory& a, const Memory& b) {
   const Link& x = links_.at(&a);
   const Link& y = links_.at(&b);
   const auto ends_before = [](const Memory& memory, const Link& own, const Link& other) {
-    return own.shift() && other.shift() && memory.bytes->AsConstant().value_or(INT64_MAX) <= *other.shift() - *own.shift();
+    return own.shift() && other.shift() &&
+           memory.bytes->AsConstant().value_or(INT64_MAX) <= *other.shift() - *own.shift();
   };
   if (ends_before(a, x, y) || ends_before(b, y, x)) return;
   // Threads that run free would need a barrier between the two uses.
   const bool may_race = has_async || MayRace(x.after());
-  if (may_race || (x.last >= y.first && y.last >= x.first)) throw NoProof{"two buffers share memory while both are in use"};
+  if (may_race || (x.last >= y.first && y.last >= x.first))
+    throw NoProof{"two buffers share memory while both are in use"};
   has_less_poison = true;
 }
 
@@ -208,16 +217,19 @@ void Storage::Finish() {
       const Memory& before = *tenants[i];
       const Link& link = links_.at(&before);
       if (!link.AreTilesApart()) throw NoProof{kCarried};
-      const bool is_retiled = link.is_opaque && before.space == ir::Space::kFragment && TilingOf(*before.buffer) != TilingOf(*after->buffer);
-      if ((link.is_external && tenants.size() > 1) || (is_retiled && (link.is_plain || !TilingOf(*after->buffer).empty())))
+      const bool is_retiled = link.is_opaque && before.space == ir::Space::kFragment &&
+                              TilingOf(*before.buffer) != TilingOf(*after->buffer);
+      if ((link.is_external && tenants.size() > 1) ||
+          (is_retiled && (link.is_plain || !TilingOf(*after->buffer).empty())))
         throw NoProof{kOtherMemory};
       for (size_t k = 0; k < i; ++k) RequireApart(before, *tenants[k]);
     }
   }
-  const bool has_changed = std::ranges::any_of(memories_, [](const Memory& memory) { return memory.must_be_constant; }) &&
-                           std::ranges::any_of(memories_, [&](const Memory& memory) {
-                             return memory.was_stored && memory.kind == Kind::kParameter && (memory.must_be_constant || may_alias);
-                           });
+  const bool has_changed =
+      std::ranges::any_of(memories_, [](const Memory& memory) { return memory.must_be_constant; }) &&
+      std::ranges::any_of(memories_, [&](const Memory& memory) {
+        return memory.was_stored && memory.kind == Kind::kParameter && (memory.must_be_constant || may_alias);
+      });
   if (has_changed) throw NoProof{"a load moves across a store"};
   if (has_moved_ && has_async) throw NoProof{kOtherMemory};
   if (has_less_poison && ledger_.relies_on_poison) throw NoProof{"after may compute with what a buffer held before"};

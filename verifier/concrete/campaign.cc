@@ -36,7 +36,8 @@ class Campaign {
       : options_(options),
         runner_(runner),
         search_(search),
-        source_(runner.space, search.surveys[0], search.surveys[1], options, options.aliasing && !runner.before.entry.is_noalias()) {
+        source_(runner.space, search.surveys[0], search.surveys[1], options,
+                options.aliasing && !runner.before.entry.is_noalias()) {
     const InputSpace& space = runner.space;
     const auto& [survey, after_survey] = search.surveys;
     const bool has_symbols = std::ranges::any_of(space.symbols(), [](const Symbol& symbol) { return !symbol.fixed; });
@@ -53,7 +54,8 @@ class Campaign {
   Verdict Run() {
     try {
       FindDefinedInput();
-      if (home_ && !refutation_ && search_.agree_at && search_.agree_at(home_->symbols)) least_ = std::min(least_, kSizeTrials);
+      if (home_ && !refutation_ && search_.agree_at && search_.agree_at(home_->symbols))
+        least_ = std::min(least_, kSizeTrials);
       for (int number = 1; home_ && !refutation_ && WantsTrial(number); ++number) RunTrial(number);
       for (size_t i = 0; !refutation_ && !search_.samples && i < search_.suspects.size(); ++i)
         Try(search_.suspects[i], OptionalSteps(options_), OptionalSteps(options_));
@@ -183,9 +185,9 @@ class Campaign {
     if (!unjudgeable_.empty()) return {.reason = "the runs differ, but " + unjudgeable_};
     if (agreed_ > 0) {
       Verdict verdict{Verdict::Status::kTested, {}, search_.samples ? "sampled" : "concrete"};
-      verdict.reason = fmt::format(
-          "no difference on {}{}", Count(agreed_, "input"),
-          inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
+      verdict.reason =
+          fmt::format("no difference on {}{}", Count(agreed_, "input"),
+                      inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
       if (search_.samples) verdict.reason += fmt::format(", in a sample of {} in all", Count(compared_, "cell"));
       if (assumes_modest_integers_) verdict.assumptions.push_back(ModestIntegers());
       return verdict;

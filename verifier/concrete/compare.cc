@@ -125,9 +125,8 @@ class Comparison {
 
   bool Differs(ir::Type type, const interpreter::Cell& a, const interpreter::Cell& b) {
     if (is_sample_ && b[0] == kUndef) return false;
-    const Agreement agreement = interpreter::IsPoison(b[0]) && a[0] != kUndef
-                                    ? Agreement::kDifferent
-                                    : bounds_.Compare(type, a, b);
+    const Agreement agreement =
+        interpreter::IsPoison(b[0]) && a[0] != kUndef ? Agreement::kDifferent : bounds_.Compare(type, a, b);
     is_inconclusive_ |= agreement == Agreement::kInconclusive;
     return agreement == Agreement::kDifferent;
   }

@@ -162,7 +162,9 @@ std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Input
   const int64_t start = steps_;
   const auto run = [&]() -> std::optional<Outcomes> {
     std::optional<Outcome> first = Run(inputs, domain, max_steps, nullptr);
-    std::optional<Outcome> second = !first ? std::nullopt : first->fault ? Outcome{} : Run(inputs, domain, max_steps, &*first);
+    std::optional<Outcome> second = !first         ? std::nullopt
+                                    : first->fault ? Outcome{}
+                                                   : Run(inputs, domain, max_steps, &*first);
     steps_ = start;
     return second ? std::optional(Outcomes{std::move(*first), std::move(*second)}) : std::nullopt;
   };

@@ -31,7 +31,8 @@ bool IsSpatial(const ir::For& loop) {
   ir::ForEachStmt(loop.body, [&](const Stmt& stmt) {
     const auto* block = stmt->As<ir::Block>();
     for (size_t i = 0; block && i < block->iters.size(); ++i) {
-      if (!ir::Contains(block->iters[i].value, [&](const ir::Expr& part) { return fed.contains(part.get()); })) continue;
+      if (!ir::Contains(block->iters[i].value, [&](const ir::Expr& part) { return fed.contains(part.get()); }))
+        continue;
       fed.insert(block->iters[i].var.get());
       (block->iters[i].kind == ir::IterKind::kSpatial ? is_spatial : is_other) = true;
     }
@@ -112,9 +113,8 @@ double Sampler::Cost() const {
 }
 
 bool Sampler::IsPlain() const {
-  return std::ranges::none_of(subject_.functions, [](const ir::Function* function) {
-    return ir::ThreadUseOf(function->body).has_threads;
-  });
+  return std::ranges::none_of(subject_.functions,
+                              [](const ir::Function* function) { return ir::ThreadUseOf(function->body).has_threads; });
 }
 
 interpreter::Windows Sampler::Choose(uint64_t position, const Box* wanted) const {
@@ -130,12 +130,17 @@ interpreter::Windows Sampler::Choose(uint64_t position, const Box* wanted) const
       if (trips <= 1 || !IsIndependent(*loop)) continue;
       const double each = cost / static_cast<double>(trips);
       Window window = is_axis ? box->ranges[depth] : Window{0, trips};
-      const auto count = static_cast<int64_t>(std::clamp((is_axis ? kBoxCost : kTileCost) / each, 1.0, static_cast<double>(window.count)));
+      const auto count = static_cast<int64_t>(
+          std::clamp((is_axis ? kBoxCost : kTileCost) / each, 1.0, static_cast<double>(window.count)));
       // A box is worth covering on every axis, so the inner ones are cut first.
       const bool defers = is_axis && depth + 1 < box->shape.size() && window.count < trips;
       const auto spare = static_cast<uint64_t>(window.count - count);
       if (!defers) {
-        window.first += static_cast<int64_t>(position == 0 ? spare : position == 1 ? 0 : interpreter::Mix(position, trips, std::hash<std::string>()(loop->thread_tag)) % (spare + 1));
+        window.first += static_cast<int64_t>(
+            position == 0 ? spare
+            : position == 1
+                ? 0
+                : interpreter::Mix(position, trips, std::hash<std::string>()(loop->thread_tag)) % (spare + 1));
         window.count = count;
       }
       if (window.count < trips) windows[loop] = window;

@@ -249,7 +249,9 @@ bool TrialSource::Tame(Trial& trial, int level) const {
 
 std::vector<Trial> TrialSource::Enlarge(const Trial& trial) const {
   constexpr Word kLargestTile = 2048;
-  const auto is_free = [&](size_t i) { return space_.symbols()[i].role == Role::kExtent && !space_.symbols()[i].fixed; };
+  const auto is_free = [&](size_t i) {
+    return space_.symbols()[i].role == Role::kExtent && !space_.symbols()[i].fixed;
+  };
   std::set<Word> extents{259, 65539};
   if (const auto tile = std::ranges::upper_bound(extents_, kLargestTile); tile != extents_.begin() && tile[-1] > 128)
     extents.insert(2 * tile[-1] + 3);

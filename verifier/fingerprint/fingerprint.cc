@@ -112,8 +112,7 @@ Verdict Fingerprints::Proof(const std::vector<Word>& symbols, FloatMode floats, 
   const InputSpace& space = given_.space;
   for (size_t i = 0; i < symbols.size(); ++i) {
     const Symbol& symbol = space.symbols()[i];
-    if (!space.IsFreeFloat(symbol))
-      verdict.fixed.push_back(symbol.Show(symbols[i]));
+    if (!space.IsFreeFloat(symbol)) verdict.fixed.push_back(symbol.Show(symbols[i]));
   }
   for (const Slot& slot : space.slots()) {
     if (slot.fixed) verdict.fixed.push_back(fmt::format("{} as in {}", slot.name, options_.inputs_file));

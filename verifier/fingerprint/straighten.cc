@@ -60,7 +60,8 @@ class Straightener : public ir::Rewriter {
 
   Stmt RewriteStmt(const Stmt& stmt) override {
     const auto* branch = stmt->As<ir::IfThenElse>();
-    if (wanted_.branches && branch && IsData(branch->condition) && OnlyStores(stmt)) return Flatten(*branch, stmt->line);
+    if (wanted_.branches && branch && IsData(branch->condition) && OnlyStores(stmt))
+      return Flatten(*branch, stmt->line);
     Stmt result = Rewriter::RewriteStmt(stmt);
     if (const auto* bind = result->As<ir::Bind>(); bind && (IsData(bind->value) || bind->var->type.is_float())) {
       data_.insert(bind->var.get());
@@ -72,8 +73,10 @@ class Straightener : public ir::Rewriter {
   }
 
   Expr RewriteExpr(const Expr& expr) override {
-    if (const auto* load = expr->As<ir::AccessNode>(); load && wanted_.branches && IsGather(*load)) return Gather(*load);
-    const bool may_convert = wanted_.conversions && expr->type.is_float() && ir::AsCall(expr, ir::Builtin::kReinterpret);
+    if (const auto* load = expr->As<ir::AccessNode>(); load && wanted_.branches && IsGather(*load))
+      return Gather(*load);
+    const bool may_convert =
+        wanted_.conversions && expr->type.is_float() && ir::AsCall(expr, ir::Builtin::kReinterpret);
     const Expr cast = may_convert ? RecogniseConversion(expr) : nullptr;
     has_changed |= cast != nullptr;
     return Rewriter::RewriteExpr(cast ? cast : expr);
@@ -100,13 +103,15 @@ class Straightener : public ir::Rewriter {
     std::vector<ir::Var> indices;
     for (const Expr& index : load.access.indices) indices.push_back(ir::NewVar("index", index->type));
     const auto function = [&](ir::Type type, const char* name) {
-      std::vector<Expr> arguments{ir::StringImm(fmt::format("{} of parameter {}", name, constants.at(load.access.buffer)))};
+      std::vector<Expr> arguments{
+          ir::StringImm(fmt::format("{} of parameter {}", name, constants.at(load.access.buffer)))};
       arguments.insert(arguments.end(), indices.begin(), indices.end());
       return ir::Call(type, ir::Builtin::kCallPureExtern, std::move(arguments));
     };
     constexpr ir::Type kInt = ir::Type::Int(32);
     const Expr risk = ir::Binary(kDiv, ir::IntImm(kInt, 1), function(kInt, "the bounds"));
-    Expr value = Choose(ir::Cast(ir::Type::Bool(), risk), function(load.type, "an element"), ir::Constant(load.type, 0));
+    Expr value =
+        Choose(ir::Cast(ir::Type::Bool(), risk), function(load.type, "an element"), ir::Constant(load.type, 0));
     for (size_t i = 0; i < indices.size(); ++i) value = ir::Let(indices[i], RewriteExpr(load.access.indices[i]), value);
     return value;
   }
