@@ -140,6 +140,10 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
   } else {
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
     verdict = Run(before, after, space, {{survey, SurveyOf(after)}, std::move(alignment.suspects)}, options);
+    if (verdict.status == Status::kRefuted && verdict.kind == FaultKind::kUninitialized) {
+      if (const ir::Buffer buffer = CarriedBetweenKernels(before, threading))
+        return {.reason = "before keeps the " + buffer->scope + " buffer " + buffer->name + " between kernels"};
+    }
     if (options.tries_proofs && (verdict.status == Status::kTested || !verdict.fixed.empty()))
       verdict.reason += "; statement by statement, " + alignment.obstacle;
   }

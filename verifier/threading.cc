@@ -1,6 +1,7 @@
 #include "verifier/threading.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "ir/error.h"
 #include "ir/visitor.h"
@@ -66,7 +67,43 @@ SpaceSet SpacesSynchronized(Evidence before, Evidence after) {
   return owed;
 }
 
+/// Finds a buffer that lives no longer than a kernel, and that two kernels use.
+class CarriedBuffers : public ir::Visitor {
+ public:
+  void VisitStmt(const ir::Stmt& stmt) override {
+    const auto* loop = stmt->As<ir::For>();
+    const bool starts = !kernel_ && loop && loop->kind == ir::ForKind::kThreadBinding;
+    if (starts) kernel_ = loop;
+    Visitor::VisitStmt(stmt);
+    if (starts) kernel_ = nullptr;
+  }
+
+  void VisitAccess(const ir::Access& access, ir::AccessUse use) override {
+    if (kernel_ && ir::SpaceOf(access.buffer->scope) != Space::kGlobal &&
+        users_.emplace(access.buffer, kernel_).first->second != kernel_) {
+      found = access.buffer;
+    }
+    Visitor::VisitAccess(access, use);
+  }
+
+  ir::Buffer found;
+
+ private:
+  const ir::For* kernel_ = nullptr;
+  std::unordered_map<ir::Buffer, const ir::For*> users_;
+};
+
 }  // namespace
+
+ir::Buffer CarriedBetweenKernels(const Subject& before, const PairThreading& threading) {
+  if (threading.after.reading == interpreter::Reading::kSchedule) return nullptr;
+  CarriedBuffers carried;
+  for (const ir::Function* function : before.functions) {
+    if (threading.before.reading == interpreter::Reading::kSchedule || ir::HasUnloweredReduction(function->body))
+      carried.VisitStmt(function->body);
+  }
+  return carried.found;
+}
 
 Threading ThreadingOf(const Subject& subject, bool race_free) {
   for (const ir::Function* function : subject.functions) {

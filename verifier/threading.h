@@ -30,4 +30,8 @@ struct PairThreading {
 
 PairThreading ThreadingOf(const Subject& before, const Subject& after, const Contract& contract);
 
+/// A shared or local buffer that two kernels of `before` use, if only `before` is read as plain loops; else null. What
+/// `after` then fails to find there is not the pass's fault.
+ir::Buffer CarriedBetweenKernels(const Subject& before, const PairThreading& threading);
+
 }  // namespace tircheck::verifier
