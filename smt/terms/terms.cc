@@ -10,6 +10,9 @@
 namespace tircheck::smt {
 namespace {
 
+constexpr int kDeepest = 200;
+constexpr int64_t kMostWork = 4'000'000;
+
 Polynomial Single(int atom) { return Polynomial::Of({atom}); }
 
 int64_t ToCoefficient(Wide value) {
@@ -28,7 +31,8 @@ Wide FloorDiv(Wide a, Wide b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)
 
 Polynomial Primitive(const Polynomial& value) {
   int64_t factor = 0;
-  for (const auto& [monomial, coefficient] : value.terms()) factor = monomial.empty() ? 0 : std::gcd(factor, coefficient);
+  for (const auto& [monomial, coefficient] : value.terms())
+    factor = monomial.empty() ? 0 : std::gcd(factor, coefficient);
   if (factor <= 1) return value;
   Polynomial result;
   for (const auto& [monomial, coefficient] : value.terms())
@@ -36,7 +40,13 @@ Polynomial Primitive(const Polynomial& value) {
   return result;
 }
 
+void Terms::Spend() {
+  if (++work_ > kMostWork || (work_ % 1024 == 0 && std::chrono::steady_clock::now() > deadline_))
+    throw Unsupported("too much arithmetic");
+}
+
 int Terms::Intern(Atom atom) {
+  Spend();
   uint64_t hash = static_cast<uint64_t>(atom.kind);
   const auto mix = [&](uint64_t word) { hash = (std::rotl(hash, 23) ^ word) * 0x9e37'79b9'7f4a'7c15; };
   mix(atom.lower);
@@ -46,10 +56,14 @@ int Terms::Intern(Atom atom) {
     const Polynomial& part = atom.key.emplace_back(atom.kind == Kind::kDigits ? operand : Flat(operand));
     for (const auto& [monomial, coefficient] : part.terms()) {
       mix(coefficient);
-      for (const int factor : monomial) mix(factor);
+      for (const int factor : monomial) {
+        mix(factor);
+        if (atom.kind != Kind::kFunction) atom.depth = std::max(atom.depth, atoms_[factor].depth + 1);
+      }
     }
     atom.varies |= Varies(operand);
   }
+  if (atom.depth > kDeepest) throw Unsupported("too deep a formula");
   for (auto [entry, end] = known_.equal_range(hash); entry != end; ++entry) {
     const Atom& old = atoms_[entry->second];
     if (old.kind == atom.kind && old.lower == atom.lower && old.count == atom.count && old.key == atom.key)
@@ -101,7 +115,8 @@ Polynomial Terms::Select(const Polynomial& condition, const Polynomial& a, const
   if (const auto known = condition.AsConstant()) return *known != 0 ? a : b;
   if (Flat(a - b) == 0) return a;
   const Polynomial opposite = Not(condition);
-  if (opposite < condition) return opposite.AsConstant() ? Select(opposite, b, a) : Single(Intern({Kind::kSelect, {opposite, b, a}}));
+  if (opposite < condition)
+    return opposite.AsConstant() ? Select(opposite, b, a) : Single(Intern({Kind::kSelect, {opposite, b, a}}));
   return Single(Intern({Kind::kSelect, {condition, a, b}}));
 }
 
@@ -125,7 +140,8 @@ Polynomial Terms::Bits(ir::ExprKind kind, const Polynomial& a, const Polynomial&
 }
 
 Polynomial Terms::PowerOfTwo(const Polynomial& exponent) {
-  if (const auto known = exponent.AsConstant()) return *known >= 0 && *known < 64 ? ToCoefficient(Wide{1} << *known) : 1;
+  if (const auto known = exponent.AsConstant())
+    return *known >= 0 && *known < 64 ? ToCoefficient(Wide{1} << *known) : 1;
   return Single(Intern({Kind::kPowerOfTwo, {exponent}}));
 }
 
@@ -133,7 +149,8 @@ Polynomial Terms::Wrap(ir::Type type, const Polynomial& value) {
   const Interval range = Interval::Of(type);
   if (Implies(Within(value, range))) return value;
   const Wide modulus = Wide{1} << type.bits;
-  if (const auto known = value.AsConstant()) return ToCoefficient(*known - FloorDiv(*known - range.low, modulus) * modulus);
+  if (const auto known = value.AsConstant())
+    return ToCoefficient(*known - FloorDiv(*known - range.low, modulus) * modulus);
   return Single(Intern({Kind::kWrap, {value}, type.bits, type.is_signed() ? 1 : 0, range}));
 }
 
@@ -183,6 +200,7 @@ Polynomial Terms::NonZero(const Polynomial& value) {
 }
 
 Polynomial Terms::Not(const Polynomial& condition) {
+  Spend();
   if (const auto known = condition.AsConstant()) return 1 - *known;
   const Atom& atom = atoms_[condition.AsAtom()];
   if (atom.kind == Kind::kAtLeastZero) return AtLeastZero(Polynomial(-1) - atom.operands[0]);
