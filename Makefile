@@ -7,6 +7,8 @@ TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev oclgr
 LINT_PACKAGES := clang-format clang-tidy
 
 VENV := build/venv
+# The Python package is built for the Python that the tests use.
+CONFIGURE = cmake -S . -G Ninja -DPython_EXECUTABLE="$$(command -v python3)"
 TIRCHECK := build/dev/tircheck
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -21,7 +23,7 @@ setup:
 	$(call install_packages,$(BUILD_PACKAGES))
 
 build: setup
-	cmake -S . -B build/release -G Ninja
+	$(CONFIGURE) -B build/release
 	cmake --build build/release
 
 demo: build
@@ -40,7 +42,7 @@ $(VENV)/installed: requirements-dev.txt | setup
 
 develop: setup
 	$(call install_packages,$(TEST_PACKAGES))
-	cmake -S . -B build/dev -G Ninja -DTIRCHECK_DEVELOP=ON
+	$(CONFIGURE) -B build/dev -DTIRCHECK_DEVELOP=ON
 	cmake --build build/dev
 
 # With this, the test of `pip install` finds its objects in the compiler's cache.
