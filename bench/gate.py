@@ -28,8 +28,7 @@ def gate_overhead(tircheck: Path, work: Path, prefix: str = "") -> None:
     script = [sys.executable, "-c", COMPILE, prefix]
     gate = [str(tircheck), "gate", "--save", str(work.resolve() / "failures"), "--"]
     outside = subprocess.run(script, cwd=CORPUS, capture_output=True, text=True, check=True)
-    # The gate may fail: TVM gets some of the corpus wrong.
-    inside = subprocess.run(gate + script, cwd=CORPUS, capture_output=True, text=True, check=False)
+    inside = subprocess.run(gate + script, cwd=CORPUS, capture_output=True, text=True, check=True)
     plain, gated = float(outside.stdout), float(inside.stdout)
     print(f"compiling the corpus: {plain:.1f} s, and {gated:.1f} s in the gate, {gated / plain:.1f}x as long")
     print(next(line for line in inside.stderr.splitlines() if " pairs: " in line))

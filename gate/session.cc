@@ -20,7 +20,7 @@ import sys
 
 def join():
     here = os.path.dirname(__file__)
-    sys.path[:] = [entry for entry in sys.path if entry != here]
+    path = [entry for entry in sys.path if entry != here]
     if os.environ.get("TIRCHECK_GATE") == here:
         with open(os.path.join(here, "fallback")) as file:
             sys.path.extend(file.read().splitlines())
@@ -31,6 +31,7 @@ def join():
         except Exception as error:
             with open(os.path.join(here, "absentees"), "a") as file:
                 file.write(f"{sys.executable}: {error}\n")
+    sys.path[:] = path
     # This file hides any other of its name.
     own = sys.modules.pop("sitecustomize")
     try:
