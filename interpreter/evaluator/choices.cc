@@ -17,7 +17,7 @@ class Guard {
     const int size = std::max({needed.size(), condition ? condition->size() : 1, outer_ ? outer_->size() : 1});
     words_->Reset(size, 1);
     for (int i = 0; i < size; ++i) {
-      const Word outer = outer_ ? outer_->At(i, size)[0] : Risks::kAlways;
+      const Word outer = outer_ ? outer_->At(i, size)[0] : static_cast<Word>(Risks::kAlways);
       const Word test = condition ? condition->At(i, size)[0] : 0;
       words_->plane()[i] = IsSymbol(test)            ? static_cast<Word>(Mix(outer, test, side, is_eager))
                            : needed.At(i, size) != 0 ? outer
