@@ -8,6 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
+from gate import gate_overhead
 from kernels import barriers, tiled_matmul
 from measure import CORPUS, median_seconds, record_corpus, records_of
 from proofs import corpus, deployed, tile
@@ -80,6 +81,7 @@ def main() -> None:
     corpus(tircheck, work)
     tile(tircheck, work)
     deployed(tircheck, work)
+    gate_overhead(tircheck, work)
     tiled_matmul(tircheck, work / "kernel")
     barriers(tircheck, work / "kernel")
     remaps(tircheck)

@@ -9,7 +9,7 @@ using enum ir::ExprKind;
 
 TIRCHECK_LANE_LOOP int CountSymbols(const Word* a, const Word* b, const Word* c, int count) {
   Word found = 0;
-  for (int i = 0; i < count; ++i) found += IsSymbol(a[i]) | IsSymbol(b[i]) | IsSymbol(c[i]);
+  for (int i = 0; i < count; ++i) found += Word{IsSymbol(a[i])} | Word{IsSymbol(b[i])} | Word{IsSymbol(c[i])};
   return static_cast<int>(found);
 }
 
@@ -89,13 +89,11 @@ bool SymbolicDomain::ApplyToMixed(const Operation& op, Data& a, const Data* b, c
     const int chosen = chooses && !(op.kind == kSelect && IsPoison(x)) ? Decide(op, x, y) : -1;
     if (chosen >= 0) {
       a.Set(i, operands[chosen]->Get(i));
-    } else if (chooses && has_poison) {
-      // Whether it is poison depends on the input, which no one word can say.
-      result = kFaulted;
-    } else if (has_poison || !(IsSymbol(x) || IsSymbol(y) || IsSymbol(z))) {
+    } else if (has_poison ? !chooses : !(IsSymbol(x) || IsSymbol(y) || IsSymbol(z))) {
       result = plain_.plane()[i];
       if (IsSymbol(result)) throw NeedsValue("a constant that looks like a hash");
-    } else if (checks_second && !IsSymbol(y) && !op(1, y)) {
+    } else if (has_poison || (checks_second && !IsSymbol(y) && !op(1, y))) {
+      // Whether a choice is poison depends on the input, which no one word can say.
       result = kFaulted;
     } else {
       continue;

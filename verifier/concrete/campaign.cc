@@ -71,6 +71,8 @@ class Campaign {
   }
 
  private:
+  bool MaySearch() const { return runner_.steps() - first_step_ < kSearchBudget; }
+
   bool WantsTrial(int number) const {
     const int64_t spent = runner_.steps() - search_steps_;
     const bool is_owed = number < least_ || (agreed_ == 0 && number < 16 && !search_.samples);
@@ -135,7 +137,7 @@ class Campaign {
 
   /// Redraws sizes and narrows values, and then mends single cells, until `before` is defined.
   void FindDefinedInput() {
-    for (int attempt = 0; attempt < kSearchAttempts && runner_.steps() < kSearchBudget; ++attempt) {
+    for (int attempt = 0; attempt < kSearchAttempts && MaySearch(); ++attempt) {
       // Level 1 comes first: it changes only values that feed addresses and the like. Then each level is tried with
       // the first sizes, and then with others.
       const int level = attempt < 2 ? 1 - attempt : attempt % TrialSource::kLevels;
@@ -157,7 +159,7 @@ class Campaign {
   }
 
   bool Mend(Trial& trial) {
-    for (int repair = 0; repair < kRepairs && runner_.steps() < kSearchBudget; ++repair) {
+    for (int repair = 0; repair < kRepairs && MaySearch(); ++repair) {
       if (!last_ || !source_.Repair(trial, *last_->fault, interpreter::Mix(options_.seed, repair))) return false;
       if (Try(trial, kSearchBudget)) return true;
     }
@@ -215,6 +217,8 @@ class Campaign {
   const Options& options_;
   PairRunner& runner_;
   const Search& search_;
+  /// The runner may have served an earlier campaign.
+  int64_t first_step_ = runner_.steps();
   TrialSource source_;
   int least_;
   int most_;
