@@ -252,7 +252,8 @@ std::vector<Trial> TrialSource::Enlarge(const Trial& trial) const {
   const auto is_free = [&](size_t i) {
     return space_.symbols()[i].role == Role::kExtent && !space_.symbols()[i].fixed;
   };
-  std::set<Word> extents{259, 65539};
+  // The first is past two tiles of 32, and is the only one that a heavy kernel can afford.
+  std::set<Word> extents{67, 259, 65539};
   if (const auto tile = std::ranges::upper_bound(extents_, kLargestTile); tile != extents_.begin() && tile[-1] > 128)
     extents.insert(2 * tile[-1] + 3);
   std::vector<Trial> trials;
