@@ -49,7 +49,7 @@ develop: setup
 test: export CCACHE_IGNOREOPTIONS := -Werror
 test: develop $(VENV)/installed
 	RC_PARAMS="seed=1 max_success=500" build/dev/tests/tircheck_tests --gtest_brief=1
-	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q
+	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q -n 2 --dist loadfile
 
 lint: develop $(VENV)/installed
 	$(call install_packages,$(LINT_PACKAGES))

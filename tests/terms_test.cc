@@ -38,7 +38,7 @@ class Box {
     if (depth == 0) {
       const int i = Pick(3);
       const int64_t scale = std::array{1, 1, 2, 4, 8, 3, -1, 12}[Pick(8)];
-      const int64_t offset = Pick(2) * (Pick(9) - 3);
+      const int64_t offset = int64_t{Pick(2)} * (Pick(9) - 3);
       return {symbols_[i] * scale + offset, [=](const Point& p) { return p[i] * scale + offset; }};
     }
     const Formula a = Generate(depth - 1);

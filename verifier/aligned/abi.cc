@@ -139,7 +139,7 @@ Value Side::EvaluateAbi(const ir::Expr& expr) {
     memory->cells[position] = {wide.type.is_float() ? Reinterpret(kInt64, kFloat64, wide.value) : wide.value, stretch_};
     return {};
   }
-  const Value value = GetCell(pointer, cell);
+  Value value = GetCell(pointer, cell);
   if (!value.taint.empty() || (expr->type.is_handle() ? !value.memory && value.number != 0 : value.memory != nullptr))
     ledger_.Fail(kUnknownStruct);
   if (expr->type.is_handle()) return value;

@@ -152,7 +152,7 @@ Place Side::Locate(const ir::Access& access, const Polynomial& lane, bool is_sto
   Memory* memory = address.memory;
   if (dtype.is_handle() || !memory || memory->kind > Memory::Kind::kScratch || !memory->is_alive)
     ledger_.Fail("an access has no memory");
-  const Place place{memory, address.number + part * size, StoredAs(dtype), access.mask ? Index(access.mask, lane) : 1};
+  Place place{memory, address.number + part * size, StoredAs(dtype), access.mask ? Index(access.mask, lane) : 1};
   // That of `after` follows, once it is shown to be the same cell.
   if (!is_after_ && memory->bytes) {
     const Polynomial is_idle = terms_.Not(place.mask);
@@ -180,7 +180,7 @@ Value Side::Load(const ir::Access& access, const Polynomial& lane) {
   guard_ = outer;
   const Value bits{place.type.is_bool() ? terms_.NonZero(atom) : atom,
                    place.memory->kind == Memory::Kind::kScratch ? Taint{atom.AsAtom()} : Taint{}};
-  const Value value = Reinterpret(access.buffer->dtype, place.type, bits);
+  Value value = Reinterpret(access.buffer->dtype, place.type, bits);
   if (place.mask == 1) return value;
   const Polynomial poison = terms_.Function(KeyOf(place.type), {}, smt::Interval::Of(place.type));
   return Choose(access.buffer->dtype.element(), {place.mask}, value,
