@@ -250,7 +250,11 @@ bool TrialSource::Tame(Trial& trial, int level) const {
 std::vector<Trial> TrialSource::Enlarge(const Trial& trial) const {
   constexpr Word kLargestTile = 2048;
   const auto is_free = [&](size_t i) {
-    return space_.symbols()[i].role == Role::kExtent && !space_.symbols()[i].fixed;
+    // A kernel that is split from its host gets its extents as scalars.
+    const Symbol& symbol = space_.symbols()[i];
+    const bool is_count = symbol.role == Role::kScalar && symbol.var->type.is_integer() &&
+                          symbol.var->type.bits >= 32 && UsesOf(symbol.var.get()).bounds_loop;
+    return (symbol.role == Role::kExtent || is_count) && !symbol.fixed;
   };
   // The first is past two tiles of 32, and is the only one that a heavy kernel can afford.
   std::set<Word> extents{67, 259, 65539};
@@ -258,7 +262,8 @@ std::vector<Trial> TrialSource::Enlarge(const Trial& trial) const {
     extents.insert(2 * tile[-1] + 3);
   std::vector<Trial> trials;
   const auto add = [&](size_t symbol, Word extent) {
-    for (const bool shrinks_others : {true, false}) {
+    // Others are shrunk only to make room.
+    for (const bool shrinks_others : {extent > trial.symbols[symbol], false}) {
       Trial larger = trial;
       for (size_t i = 0; i < larger.symbols.size(); ++i) {
         if (is_free(i) && (shrinks_others || i == symbol)) larger.symbols[i] = i == symbol ? extent : 2;
@@ -272,7 +277,9 @@ std::vector<Trial> TrialSource::Enlarge(const Trial& trial) const {
   };
   for (size_t i = 0; i < trial.symbols.size(); ++i) {
     if (!is_free(i)) continue;
+    add(i, 1);
     for (const Word extent : extents) add(i, extent);
+    if (space_.symbols()[i].role != Role::kExtent) continue;
     for (Word extent = kMaxElements; extent > 1 << 16 && !add(i, extent);) extent /= 2;
   }
   return trials;

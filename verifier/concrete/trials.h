@@ -22,7 +22,7 @@ class TrialSource {
   /// Narrows the values that feed addresses, bounds, divisors and shifts, and from level 4 on all others too.
   /// Level 0 changes nothing. Returns whether there was anything to narrow.
   bool Tame(Trial& trial, int level) const;
-  /// The trial with each free extent in turn made large: past two tiles, past 8 and 16 bits, and near its limit.
+  /// The trial with each free extent in turn at 1, past two tiles, past 8 and 16 bits, and near its limit.
   std::vector<Trial> Enlarge(const Trial& trial) const;
   /// Changes one of the input cells that a failing statement read. Returns false if it read none.
   bool Repair(Trial& trial, const interpreter::Fault& fault, uint64_t choice) const;
