@@ -8,7 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from gate import gate_overhead
+from gate_overhead import gate_overhead
 from kernels import barriers, tiled_matmul
 from measure import CORPUS, median_seconds, record_corpus, records_of
 from proofs import corpus, deployed, tile

@@ -1,6 +1,6 @@
 """What the gate adds to compiling the corpus.
 
-python bench/gate.py TIRCHECK WORK_FOLDER [PREFIX]
+python bench/gate_overhead.py TIRCHECK WORK_FOLDER [PREFIX]
 """
 
 import subprocess
