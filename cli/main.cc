@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/process.h"
 #include "ir/error.h"
+#include "opt/opt.h"
 #include "smt/query_log.h"
 
 namespace tircheck::cli {
@@ -167,6 +168,9 @@ int Main(int argc, char** argv) {
   check.add_option("--remap", spelled.remaps, "A parameter whose layout changes, such as 'B=lambda i, j: (j, i)'")
       ->type_name("BUFFER=LAMBDA")
       ->allow_extra_args(false);
+  check.add_flag("--internals", request.options.observes_internals,
+                 "If nothing leaves a function, compare what it evaluates and stores");
+  check.add_flag("--prove", request.options.insists_on_proof, "Spend the time limit on proving a large pair whole");
   AddJudgingOptions(check, request, spelled);
   check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default: one a core)")
       ->type_name("N")
@@ -183,11 +187,12 @@ int Main(int argc, char** argv) {
   AddInputOptions(run, request, spelled);
 
   CLI::App& opt = *app.add_subcommand("opt", "Apply our passes, check each, and print the result");
-  opt.footer("The program goes to standard output and the verdicts to standard error. A pass that refuses exits 3.");
+  opt.footer("Passes:\n" + opt::ListPasses() + "\n\nThe program goes to standard output and the verdicts to standard error. A pass that refuses exits 3.");
   opt.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
-  opt.add_option("--pass", request.passes, "A pass to apply: LowerMatchBuffer")
-      ->type_name("NAME")
+  opt.add_option("--pass", request.passes, "A pass to apply")
+      ->type_name("NAME[:ARGS]")
       ->allow_extra_args(false);
+  opt.add_option("--func", request.options.function, "Transform only this function")->type_name("NAME");
   AddJudgingOptions(opt, request, spelled);
 
   CLI::App& remap = *app.add_subcommand("remap", "Prove an index map one-to-one and in bounds, and give its padding");

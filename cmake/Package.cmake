@@ -1,7 +1,7 @@
 # What `find_package(tircheck)` finds: one shared library, which keeps its dependencies to itself, and its headers.
 include(CMakePackageConfigHelpers)
 
-set(layers report verifier passes interpreter smt ir)
+set(layers report opt verifier passes interpreter smt ir)
 list(TRANSFORM layers PREPEND tircheck_ OUTPUT_VARIABLE libraries)
 list(TRANSFORM libraries REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(tircheck_library SHARED ${objects})

@@ -7,8 +7,8 @@
 
 #include "gate/files.h"
 #include "ir/error.h"
+#include "ir/names.h"
 #include "ir/text.h"
-#include "ir/visitor.h"
 #include "report/json.h"
 #include "report/replay.h"
 #include "report/terminal.h"
@@ -26,17 +26,8 @@ using verifier::PlainName;
 ir::Module Closure(const ir::Module& module, const std::string& name) {
   const ir::Function* root = module.Find(name);
   if (!root || module.functions.size() == 1) return module;
-  std::vector<const ir::Function*> found = {root};
-  for (size_t i = 0; i < found.size(); ++i) {
-    if (!found[i]->body) continue;
-    ir::ForEachExpr(found[i]->body, [&](const ir::Expr& expr) {
-      const auto* call = expr->As<ir::CallNode>();
-      const ir::Function* callee = call ? module.FindCallee(*call) : nullptr;
-      if (callee && std::ranges::count(found, callee) == 0) found.push_back(callee);
-    });
-  }
   ir::Module closure{module.source};
-  for (const ir::Function* function : found) closure.functions.push_back(*function);
+  for (const ir::Function* function : module.Reach(*root)) closure.functions.push_back(*function);
   return closure;
 }
 
@@ -48,13 +39,12 @@ std::string DigestOf(const ir::Module& closure, const Snapshot& snapshot) {
 
 std::string Hash(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
 
-/// A pass's maps apply to the functions that have such parameters. Of two with one name, the second is `name_1`.
+/// A pass's maps apply to the functions that have such parameters.
 std::map<std::string, std::string> RemapsFor(const ir::Function& function, const Terms& terms) {
   std::map<std::string, std::string> remaps;
-  std::map<std::string, int> uses;
+  ir::Names names;
   for (const ir::Param& param : function.params) {
-    const int earlier = uses[param.name()]++;
-    const auto map = terms.remaps.find(earlier == 0 ? param.name() : fmt::format("{}_{}", param.name(), earlier));
+    const auto map = terms.remaps.find(names.Take(param.name()));
     if (map != terms.remaps.end()) remaps.insert(*map);
   }
   return remaps;
@@ -144,7 +134,7 @@ std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& 
   options.pass = step.pass;
   options.stage = step.terms.stage;
   options.tolerance = step.terms.tolerance;
-  options.allows_unused = true;
+  options.allows_unused = options.observes_internals = true;
   const auto unreadable = [&](const std::string& reason) -> std::vector<Finding> {
     const std::string key = Hash(step.pass + step.before->json() + step.after->json());
     Finding finding{EntryOf(key, options, {.reason = reason}, 0), step.before, step.after};

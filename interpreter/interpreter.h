@@ -60,6 +60,9 @@ struct Outcome {
   std::optional<Fault> eager_fault;
   /// The first access that a GPU would refuse for its alignment. The run goes on as if it did not.
   std::optional<Fault> misaligned;
+  /// The first view whose strides are not those that it states, or that has none, is not contiguous, and is handed to
+  /// a function. The run goes by the strides of its region.
+  std::optional<Fault> discontiguous;
   /// The first launch whose extents are not those that its kernel was compiled for. The run goes by the launch.
   std::optional<Fault> mislaunched;
   /// Under RunOptions::tolerates_races: whether there was a race.

@@ -17,6 +17,8 @@ struct Reach {
   bool is_written = true;
   /// Unset for a bare pointer, whose reach is a guess.
   bool is_declared = true;
+  /// For a pointer to a matched view: where the view's own cells lie from the pointer, in the view's order.
+  std::optional<std::vector<int64_t>> cells = {};
   /// Which of its cells count. Those that are uninitialised do not.
   std::vector<bool> counted = {};
   uint64_t digest = 0;
@@ -34,6 +36,13 @@ struct TracedArgument {
   /// A string, or a description of what a pointer points at, such as a tensor's dtype and shape.
   std::string text = {};
   Reach reach = {};
+  /// The bytes of its allocation that its own `tvm_access_ptr` covers, if it has one and no view.
+  std::optional<int64_t> covered_bytes = {};
+  /// Whether it is a matched view, or one of the strides or the offset of such an argument, and then which. A callee
+  /// that is given these finds the view's elements wherever they lie.
+  std::optional<int> view_part = {};
+  /// Of all that the allocation holds, in any order, and of the first cell. They tell moved cells from changed ones.
+  std::optional<std::pair<uint64_t, Word>> holdings = {};
   /// Some of what it carries depends on rounding, or is scratch memory that the callee may never read.
   bool is_doubtful = false;
 };

@@ -128,6 +128,12 @@ Expr Foreign(const ir::CallNode& call) {
     }
     if (fits) return ir::Call(call.type, *builtin, std::move(arguments));
   }
+  const bool rounds_away = name == "llvm.lround" || name == "llvm.llround";
+  if ((rounds_away || name == "llvm.lrint" || name == "llvm.llrint") && call.operands.size() == 2 && call.type.is_signed()) {
+    const Expr& x = call.operands[1];
+    if (x->type.is_float() && x->type.lanes == call.type.lanes)
+      return ir::Cast(call.type, ir::Call(x->type, rounds_away ? Builtin::kRoundAway : Builtin::kNearbyint, {x}));
+  }
   if (is_llvm) throw Unsupported("the LLVM intrinsic " + name);
   return nullptr;
 }
@@ -175,6 +181,8 @@ Expr Unfold(const Expr& call) {
       return Binary(kEQ, in[0], Reinterpret(Type::Handle(), Constant(Type::UInt(64), 0)));
     case Builtin::kTypeAnnotation:
     case Builtin::kPrefetch:
+    case Builtin::kStartProfile:
+    case Builtin::kEndProfile:
       return Constant(Type::Int(32), 0);
     case Builtin::kCallExtern:
     case Builtin::kCallPureExtern:

@@ -75,6 +75,8 @@ constexpr auto kBuiltins = std::to_array<BuiltinInfo>({
     {kAssume, "assume", "b", R::kBoolLanes, true},
     {kUndef, "undef", "", R::kInt32},
     {kPrefetch, "prefetch", "pa*", R::kInt32},
+    {kStartProfile, "start_profile_intrinsic", "n", R::kHandle},
+    {kEndProfile, "end_profile_intrinsic", "n", R::kHandle},
     {kThrowLastError, "tvm_throw_last_error", "", R::kInt32, true},
     {kVectorLow, "vectorlow", "a", R::kLeadingDtype},
     {kVectorHigh, "vectorhigh", "a", R::kLeadingDtype},

@@ -22,7 +22,8 @@ enum class Builtin : uint8_t {
   // Integers and bits.
   kPopcount, kClz, kQMultiplyShift, kQMultiplyShiftPerAxis, kReinterpret,
   // Control and hints.
-  kIfThenElse, kLikely, kIgnoreLoopPartition, kThreadInvariant, kAssume, kUndef, kPrefetch, kThrowLastError,
+  kIfThenElse, kLikely, kIgnoreLoopPartition, kThreadInvariant, kAssume, kUndef, kPrefetch, kStartProfile,
+  kEndProfile, kThrowLastError,
   // Vectors.
   kVectorLow, kVectorHigh, kVectorCombine, kActiveLaneMask,
   // Pointers.

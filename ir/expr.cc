@@ -190,6 +190,12 @@ Pointee PointeeOf(const Expr& pointer) {
   return call->pointee;
 }
 
+Buffer PointedBuffer(const Expr& pointer) {
+  if (AsCall(pointer, Builtin::kAccessPtr)) return PointedBuffer(pointer->operands[1]);
+  if (pointer->kind == ExprKind::kAddressOf) return pointer->As<AccessNode>()->access.buffer;
+  return pointer->kind == ExprKind::kBufferData ? pointer->As<BufferRefNode>()->buffer : nullptr;
+}
+
 bool IsUnitRamp(const Expr& index) {
   const std::vector<Expr>& in = index->operands;
   if (index->kind == ExprKind::kRamp) return AsInt(in[1]) == 1;

@@ -55,6 +55,8 @@ struct BufferNode {
   std::string scope = "global";
   int data_alignment = 64;
   int offset_factor = 1;
+  /// In TVM 0.25: the axes at which FlattenBuffer starts a new one. They do not change where elements lie.
+  std::vector<size_t> axis_separators = {};
 
   /// The type that TVM gives an offset that a script leaves out.
   Type index_type() const;
@@ -178,6 +180,8 @@ Var AsVar(const Expr& expr);
 const CallNode* AsCall(const Expr& expr, Builtin builtin);
 /// What a pointer is spelled to point at. The offsets that GPU builtins take count these.
 Pointee PointeeOf(const Expr& pointer);
+/// The buffer of `address_of(B[...])`, of `B.data`, or of a `tvm_access_ptr` on either. Otherwise null.
+Buffer PointedBuffer(const Expr& pointer);
 /// Whether it is `Ramp(base, 1, lanes)`, perhaps plus or minus a broadcast.
 bool IsUnitRamp(const Expr& index);
 /// The shape, the strides and the offset.

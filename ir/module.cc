@@ -1,5 +1,9 @@
 #include "ir/module.h"
 
+#include <algorithm>
+
+#include "ir/visitor.h"
+
 namespace tircheck::ir {
 
 int64_t Function::IntAttr(std::string_view key) const {
@@ -34,6 +38,19 @@ const Function* Module::FindCallee(const CallNode& call) const {
                          (call.builtin >= Builtin::kCallPacked && call.builtin <= Builtin::kCallKernel);
   const auto* symbol = by_symbol && !call.operands.empty() ? call.operands[0]->As<StringImmNode>() : nullptr;
   return symbol ? FindSymbol(symbol->value) : nullptr;
+}
+
+std::vector<const Function*> Module::Reach(const Function& entry) const {
+  std::vector<const Function*> found = {&entry};
+  for (size_t i = 0; i < found.size() && functions.size() > 1; ++i) {
+    if (!found[i]->body) continue;
+    ForEachExpr(found[i]->body, [&](const Expr& expr) {
+      const auto* call = expr->As<CallNode>();
+      const Function* callee = call ? FindCallee(*call) : nullptr;
+      if (callee && std::ranges::count(found, callee) == 0) found.push_back(callee);
+    });
+  }
+  return found;
 }
 
 std::string Module::Place(int line) const { return line > 0 ? source + ":" + std::to_string(line) : source; }

@@ -44,12 +44,16 @@ struct Module {
   /// Only the PrimFuncs.
   std::vector<Function> functions = {};
   Annotations attrs = {};
+  /// Its scalable vectors were read as those of a machine whose `vscale` is kVscale.
+  bool fixes_vscale = false;
 
   const Function* Find(std::string_view name) const;
   /// The function that an external or packed call to `symbol` reaches.
   const Function* FindSymbol(std::string_view symbol) const;
   /// The function that a call reaches, or null if it is a builtin or leaves the module.
   const Function* FindCallee(const CallNode& call) const;
+  /// The function, and then all that it calls, directly or not.
+  std::vector<const Function*> Reach(const Function& entry) const;
   /// "file:line", or the file alone for a statement without a line.
   std::string Place(int line) const;
 };

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "ir/arithmetic.h"
+#include "ir/names.h"
 #include "ir/scope.h"
 #include "ir/script/expr_printer.h"
 #include "ir/text.h"
@@ -19,18 +20,6 @@ namespace {
 
 using script::PrintType;
 using script::Quote;
-
-std::string Identifier(std::string name) {
-  static const std::unordered_set<std::string_view> kReserved{
-      "T",       "I",     "R",        "tvm",   "tirx",   "Module", "range",  "float",  "metadata",
-      "TypeVar", "True",  "False",    "None",  "and",    "as",     "assert", "async",  "await",
-      "break",   "class", "continue", "def",   "del",    "elif",   "else",   "except", "finally",
-      "for",     "from",  "global",   "if",    "import", "in",     "is",     "lambda", "nonlocal",
-      "not",     "or",    "pass",     "raise", "return", "try",    "while",  "with",   "yield"};
-  for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
-  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0) name = "v" + name;
-  return kReserved.contains(name) ? name + "_" : name;
-}
 
 std::string Tuple(const std::string& items, size_t count) { return "(" + items + (count == 1 ? ",)" : ")"); }
 
@@ -73,6 +62,8 @@ class StmtPrinter : public script::ExprPrinter {
     if (buffer.scope != "global") text += ", scope=" + Quote(buffer.scope);
     if (buffer.data_alignment != 64) text += fmt::format(", align={}", buffer.data_alignment);
     if (buffer.offset_factor != 1) text += fmt::format(", offset_factor={}", buffer.offset_factor);
+    if (!buffer.axis_separators.empty())
+      text += ", axis_separators=[" + Join(buffer.axis_separators, ", ", [](size_t axis) { return std::to_string(axis); }) + "]";
     return text;
   }
 
@@ -246,12 +237,7 @@ class FunctionPrinter : public StmtPrinter {
  private:
   bool is_for_tvm() const override { return true; }
 
-  std::string Fresh(const std::string& wanted) {
-    const std::string base = Identifier(wanted);
-    std::string name = base;
-    while (!taken_.insert(name).second) name = fmt::format("{}_{}", base, ++suffixes_[base]);
-    return name;
-  }
+  std::string Fresh(const std::string& wanted) { return taken_.Take(Identifier(wanted)); }
 
   std::string Define(const void* node, const std::string& name) override {
     names_.Define(node, Fresh(name));
@@ -297,13 +283,24 @@ class FunctionPrinter : public StmtPrinter {
     return handle + ": T.handle";
   }
 
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, int> suffixes_;
+  Names taken_;
   std::unordered_map<const void*, std::string> undefined_;
   std::vector<std::string> declarations_;
 };
 
 }  // namespace
+
+std::string Identifier(std::string name) {
+  static const std::unordered_set<std::string_view> kReserved{
+      "T",       "I",     "R",        "tvm",   "tirx",   "Module", "range",  "float",  "metadata",
+      "TypeVar", "True",  "False",    "None",  "and",    "as",     "assert", "async",  "await",
+      "break",   "class", "continue", "def",   "del",    "elif",   "else",   "except", "finally",
+      "for",     "from",  "global",   "if",    "import", "in",     "is",     "lambda", "nonlocal",
+      "not",     "or",    "pass",     "raise", "return", "try",    "while",  "with",   "yield"};
+  for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0) name = "v" + name;
+  return kReserved.contains(name) ? name + "_" : name;
+}
 
 std::string PrintModule(const Module& module) {
   // As in TVM's own output the imports are comments, since `tvm.script.from_source` refuses real ones.

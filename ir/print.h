@@ -10,6 +10,9 @@ namespace tircheck::ir {
 /// A script that both TVM and ReadModule parse. Every function must have a body.
 std::string PrintModule(const Module& module);
 
+/// What a function or a variable of that name is called there.
+std::string Identifier(std::string name);
+
 /// For messages: under the program's own names, even where two of them clash.
 std::string ToString(const Expr& expr);
 std::string ToString(const Access& access);

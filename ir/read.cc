@@ -41,9 +41,11 @@ std::string ReadText(const std::string& path) {
 Module ParseModule(std::string text, const std::string& source) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string::npos) throw InputError(source, 1, "the file is empty");
-  if (text[first] == '{' || text[first] == '[' || text[first] == '/')
-    return graph::Import(graph::ParseJson(text, source));
-  return script::ReadScript(text, source);
+  const bool is_scalable = text.find("xvscale") != std::string::npos || text.find(".vscale") != std::string::npos;
+  const bool is_json = text[first] == '{' || text[first] == '[' || text[first] == '/';
+  Module module = is_json ? graph::Import(graph::ParseJson(text, source)) : script::ReadScript(text, source);
+  module.fixes_vscale = is_scalable;
+  return module;
 }
 
 Module ReadModule(const std::string& path) { return ParseModule(ReadText(path), path); }

@@ -61,14 +61,15 @@ std::optional<Type> ParseType(std::string_view name) {
   std::string_view rest = name;
   const std::optional<Type> element = ConsumeElement(rest);
   if (element && rest.empty()) return element;
-  if (rest.starts_with("xvscale") || rest.starts_with("float4_") || rest.starts_with("float6_") ||
+  if (rest.starts_with("float4_") || rest.starts_with("float6_") ||
       rest.starts_with("custom[")) {
     throw Unsupported("the type " + std::string(name));
   }
+  const int scale = Consume(rest, "xvscale") ? kVscale : 1;
   if (!element || !Consume(rest, "x")) return std::nullopt;
-  const int lanes = ConsumeNumber(rest);
+  const int64_t lanes = int64_t{scale} * ConsumeNumber(rest);
   if (lanes < 1 || lanes > kMaxVectorLanes || !rest.empty()) return std::nullopt;
-  return element->WithLanes(lanes);
+  return element->WithLanes(static_cast<int>(lanes));
 }
 
 std::string ToString(Type type) {

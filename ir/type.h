@@ -64,6 +64,9 @@ struct Type {
   constexpr bool operator==(const Type&) const = default;
 };
 
+/// The hardware factor of scalable vectors that programs are read with: that of 256-bit SVE, or of 128-bit RVV.
+constexpr int kVscale = 2;
+
 /// Reads TVM's spelling, such as "float16x4". Throws Unsupported for a dtype that TVM has and we do not model.
 std::optional<Type> ParseType(std::string_view name);
 std::string ToString(Type type);

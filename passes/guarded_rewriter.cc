@@ -6,7 +6,7 @@
 #include "ir/arithmetic.h"
 #include "ir/equal.h"
 #include "ir/visitor.h"
-#include "passes/pass.h"
+#include "passes/refusal.h"
 
 namespace tircheck::passes {
 

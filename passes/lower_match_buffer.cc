@@ -2,8 +2,6 @@
 //
 // It refuses what TVM's pass refuses. It differs where that one is wrong: a variable that is already defined is
 // checked and never replaced, a replacement ends with its block, and the starts of a region are themselves rewritten.
-#include "passes/lower_match_buffer.h"
-
 #include <fmt/core.h>
 
 #include <unordered_set>
@@ -14,6 +12,7 @@
 #include "ir/visitor.h"
 #include "passes/buffer_math.h"
 #include "passes/guarded_rewriter.h"
+#include "passes/passes.h"
 
 namespace tircheck::passes {
 namespace {

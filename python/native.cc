@@ -1,9 +1,11 @@
 // `tircheck._native`: what the package calls. Verdicts cross as the JSON that `--json` prints.
+#include <fmt/core.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
@@ -14,7 +16,9 @@
 #include "gate/pass_watcher.h"
 #include "gate/schedule_watcher.h"
 #include "ir/error.h"
+#include "ir/print.h"
 #include "ir/read.h"
+#include "opt/opt.h"
 #include "python/arguments.h"
 #include "python/large_stack.h"
 #include "report/json.h"
@@ -69,6 +73,25 @@ Report Check(const Program& before, const Program& after, const Options& options
     record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   });
   return {report::ToJson(record), report::Describe(record)};
+}
+
+/// The result as TVMScript, the options under which to check it, and whether a signature changed.
+std::tuple<std::string, Options, bool> Transform(const Program& program, const std::string& pass,
+                                                 const std::vector<std::string>& arguments,
+                                                 const std::map<std::string, std::string>& keywords,
+                                                 const Options& options) {
+  std::tuple<std::string, Options, bool> result;
+  WithoutGil([&] {
+    const opt::Step step{pass, arguments, keywords};
+    const ir::Module module = ir::ParseModule(program.first, program.second);
+    try {
+      const opt::Transformed made = opt::Transform(module, step, options);
+      result = {ir::PrintModule(made.module), made.options, made.changes_signature};
+    } catch (const passes::Refusal& refusal) {
+      throw passes::Refusal(fmt::format("{} refuses: {}", pass, refusal.what()));
+    }
+  });
+  return result;
 }
 
 /// Calls `visit` with the offset in bytes of each element, in row-major order.
@@ -222,6 +245,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = TIRCHECK_VERSION;
   const nanobind::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
   const nanobind::exception<Unsupported> unsupported(module, "Unsupported", PyExc_NotImplementedError);
+  const nanobind::exception<passes::Refusal> refusal(module, "Refusal", PyExc_ValueError);
   python::BindOptions(module);
   python::BindGate(module);
   module.def("read_text", [](const std::string& path) { return ir::ReadText(path); });
@@ -229,5 +253,7 @@ NB_MODULE(_native, module) {
   module.def("require_stage", [](const std::string& stage) { verifier::RequireStage(stage); });
   module.def("serialize", python::Serialize);
   module.def("check", python::Check);
+  module.def("transform", python::Transform);
+  module.def("identifier", ir::Identifier);
   module.def("run", python::Run);
 }

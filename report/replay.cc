@@ -33,6 +33,8 @@ std::string SpellOptions(const Options& options) {
   for (const auto& [name, map] : options.remaps) add("--remap", fmt::format("{}={}", name, map));
   if (!options.inputs_file.empty()) add("--inputs", options.inputs_file);
   if (options.floats == FloatMode::kExact) add("--floats", "exact");
+  if (options.observes_internals) text += " --internals";
+  if (options.insists_on_proof) text += " --prove";
   if (options.aliasing) text += " --aliasing";
   if (options.strict_overflow) text += " --strict-overflow";
   if (options.timeout_seconds != Options().timeout_seconds)

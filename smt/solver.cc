@@ -32,7 +32,7 @@ class Solver::Encoder {
   }
 
   z3::solver NewSolver(const Solver& owner, const z3::expr& goal) {
-    z3::solver solver = LimitedSolver(owner.resource_limit, owner.deadline);
+    z3::solver solver = LimitedSolver(owner.resource_limit, owner.deadline, goal.is_quantifier());
     for (const Expr& fact : owner.facts_) solver.add(Holds(fact));
     solver.add(goal);
     solver.add(ranges_);
@@ -214,6 +214,14 @@ bool Solver::ProvesIfDefined(const Expr& condition) {
   const Scope scope(*this);
   AssumeDefined(condition);
   return Proves({condition});
+}
+
+bool Solver::ProvesForSome(const std::vector<ir::Var>& chosen, const Expr& condition) {
+  z3::expr_vector bound(Context());
+  for (const ir::Var& var : chosen) bound.push_back(encoder().Encode(var).value);
+  const z3::expr fails = encoder().Encode(condition).value == 0;
+  z3::solver solver = encoder().NewSolver(*this, chosen.empty() ? fails : z3::forall(bound, fails));
+  return Ask(solver) == z3::unsat;
 }
 
 std::optional<std::vector<int64_t>> Solver::Solve(const std::vector<ir::Var>& vars) {

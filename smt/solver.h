@@ -52,6 +52,8 @@ class Solver {
   bool Proves(const std::vector<ir::Expr>& conditions);
   /// Whether it is true wherever it is defined.
   bool ProvesIfDefined(const ir::Expr& condition);
+  /// Whether some values of `chosen` make it true, whatever the other variables are. Overflow is ignored.
+  bool ProvesForSome(const std::vector<ir::Var>& chosen, const ir::Expr& condition);
   /// Values of the variables under which the facts may hold. Uninterpreted parts are free to make them hold.
   std::optional<std::vector<int64_t>> Solve(const std::vector<ir::Var>& vars);
 

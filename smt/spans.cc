@@ -11,8 +11,6 @@ namespace {
 
 using enum ir::ExprKind;
 
-constexpr ir::Type kIndex = ir::Type::Int(64);
-
 int64_t Floor(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
 
 bool IsNegative(const Polynomial& value) { return value.AsConstant().value_or(0) < 0; }
@@ -29,9 +27,15 @@ bool LooksNonNegative(const Polynomial& value) {
 
 }  // namespace
 
-ir::Expr Spans::ToExpr(const Polynomial& value) const { return value.ToExpr(kIndex, atoms_); }
+ir::Expr Spans::ToExpr(const Polynomial& value) const {
+  for (const auto& [monomial, coefficient] : value.terms()) {
+    if (coefficient < -type_.highest() || coefficient > type_.highest()) throw Unsupported("so large a number");
+  }
+  return value.ToExpr(type_, atoms_);
+}
 
-Polynomial Spans::Atom(const ir::Expr& expr) {
+Polynomial Spans::Atom(const ir::Expr& value) {
+  const ir::Expr expr = value->type == type_ ? value : ir::Cast(type_, value);
   const auto found = std::ranges::find_if(atoms_, [&](const ir::Expr& atom) { return ir::Equal(atom, expr); });
   const auto number = static_cast<int>(found - atoms_.begin());
   if (found == atoms_.end()) atoms_.push_back(expr);

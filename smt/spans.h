@@ -11,6 +11,9 @@ namespace tircheck::smt {
 /// So a span is a guess, which the caller must prove before it relies on it. Each method throws Unsupported.
 class Spans {
  public:
+  /// The expressions that it returns have this type.
+  explicit Spans(ir::Type type = ir::Type::Int(64)) : type_(type) {}
+
   /// Both ends belong to it.
   struct Span {
     Polynomial low;
@@ -22,7 +25,6 @@ class Spans {
   Span Of(const ir::Expr& expr);
   /// The value of a formula that has no index. It is no guess, whatever the signs of the symbols.
   Polynomial Exact(const ir::Expr& expr);
-  /// As an int64.
   ir::Expr ToExpr(const Polynomial& value) const;
   /// The same, with `(n - 1) // 8 + 1` spelled as `(n + 7) // 8`.
   Polynomial Tidy(Polynomial value);
@@ -33,6 +35,7 @@ class Spans {
   Polynomial Atom(const ir::Expr& expr);
   Span OfBits(ir::ExprKind kind, const Span& a, const Span& b);
 
+  ir::Type type_;
   std::unordered_map<ir::Var, Span> bound_;
   std::vector<ir::Expr> atoms_;
 };

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "ir/print.h"
-#include "passes/pass.h"
+#include "opt/opt.h"
 #include "tests/support.h"
 #include "verifier/check.h"
 
@@ -14,7 +14,7 @@ using testing::HasSubstr;
 constexpr const char* kParams =
     R"(A: T.Buffer((4, 16, 32), "int32"), Idx: T.Buffer((4,), "int32"), B: T.Buffer((64,), "int32"))";
 
-ir::Module Lower(const ir::Module& module) { return (*passes::FindPass("LowerMatchBuffer"))(module); }
+ir::Module Lower(const ir::Module& module) { return opt::Transform(module, {"LowerMatchBuffer"}).module; }
 
 /// The lowered text, which must be proved right.
 std::string Lowered(const std::string& body, const std::string& params = kParams) {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "ir/print.h"
-#include "passes/pass.h"
+#include "opt/opt.h"
 #include "tests/generator.h"
 #include "tests/mutator.h"
 #include "tests/second_opinion.h"
@@ -18,7 +18,7 @@ RC_GTEST_PROP(MutantProperties, NoneThatDiffersIsProved, ()) {
   const ir::Module before = Program(kGeneratedParams, GenerateBody());
   ir::Module after = before;
   try {
-    if (Pick(2) == 1) after = (*passes::FindPass("LowerMatchBuffer"))(before);
+    if (Pick(2) == 1) after = opt::Transform(before, {"LowerMatchBuffer"}).module;
   } catch (const passes::Refusal&) {
     RC_DISCARD("the start of a region changes inside its block");
   }

@@ -6,7 +6,7 @@
 #include "ir/equal.h"
 #include "ir/print.h"
 #include "ir/well_formed.h"
-#include "passes/pass.h"
+#include "opt/opt.h"
 #include "smt/solver.h"
 #include "tests/generator.h"
 #include "tests/support.h"
@@ -91,7 +91,7 @@ RC_GTEST_PROP(Properties, WhatIsProvedAlsoRunsAlike, ()) {
   const ir::Module module = GenerateProgram();
   std::string text;
   try {
-    text = ir::PrintModule((*passes::FindPass("LowerMatchBuffer"))(module));
+    text = ir::PrintModule(opt::Transform(module, {"LowerMatchBuffer"}).module);
   } catch (const passes::Refusal&) {
     RC_DISCARD("the start of a region changes inside its block");
   }

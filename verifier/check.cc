@@ -8,7 +8,9 @@
 
 #include "ir/error.h"
 #include "verifier/adapt/adapt.h"
+#include "verifier/adapt/internals.h"
 #include "verifier/contract.h"
+#include "verifier/judge.h"
 
 namespace tircheck {
 namespace {
@@ -24,12 +26,24 @@ std::optional<Verdict> JudgeFunction(const ir::Module& before, const ir::Functio
   if (!counterpart) return Verdict{.reason = fmt::format("{} has no function {}", after.source, function.name)};
   try {
     const Subject first(before, function);
-    return verifier::AdaptAndJudge(first, Subject(after, *counterpart), options);
+    const Subject second(after, *counterpart);
+    Verdict verdict = verifier::AdaptAndJudge(first, second, options);
+    if (!options.observes_internals || verdict.reason != verifier::kNothingToObserve) return verdict;
+    return verifier::JudgeInternals(first, second, options).value_or(verdict);
   } catch (const Unsupported& construct) {
     return Verdict{.reason = std::string("cannot model ") + construct.what()};
   } catch (const std::bad_alloc&) {
     return Verdict{.reason = "the machine ran out of memory"};
   }
+}
+
+/// Only one length of scalable vectors is tried, so nothing is proved.
+void NoteVscale(Verdict& verdict) {
+  verdict.assumptions.push_back(fmt::format("vscale is {}", ir::kVscale));
+  if (verdict.status != Status::kProved) return;
+  verdict.status = Status::kTested;
+  verdict.fixed.clear();
+  verdict.reason += "; there is no proof, since no other vscale is tried";
 }
 
 }  // namespace
@@ -56,6 +70,7 @@ Verdict check(const ir::Module& before, const ir::Module& after, const Options& 
   for (const ir::Function* function : entries) {
     std::optional<Verdict> verdict = JudgeFunction(before, *function, after, each);
     if (!verdict) continue;
+    if (before.fixes_vscale || after.fixes_vscale) NoteVscale(*verdict);
     if (has_several) verdict->function = function->name;
     if (options.tolerance > 0 && verdict->status == Status::kTested)
       verdict->assumptions.push_back(fmt::format("floats may be off by {} * (1 + |before|)", options.tolerance));

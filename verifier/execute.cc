@@ -96,7 +96,7 @@ Execution Execute(const ir::Module& module, const RunRequest& request, const Opt
   for (size_t i = 0; i < trial.symbols.size(); ++i)
     execution.values.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
   if (const auto& fault = outcome.fault        ? outcome.fault
-                          : outcome.misaligned ? outcome.misaligned
+                          : outcome.discontiguous ? outcome.discontiguous : outcome.misaligned ? outcome.misaligned
                                                : outcome.mislaunched) {
     execution.fault = fault->kind;
     execution.scene = subject.SceneOf(fault->moment, fault->message);

@@ -106,14 +106,14 @@ Verdict Run(const Subject& before, const Subject& after, const InputSpace& space
 
 }  // namespace
 
-Verdict Judge(const Subject& before, const Subject& after, const Options& options) {
+Verdict Judge(const Subject& before, const Subject& after, const Options& options, bool may_be_mute) {
   if (before.defect) return IllFormed(before, false, *before.defect);
   if (const auto defect = after.defect ? after.defect : FindNewFreeVar(before, after))
     return IllFormed(after, true, *defect);
   const Survey survey = SurveyOf(before);
   const InputSpace space(before, survey, options);
-  if (space.slots().empty() && !survey.has_effects)
-    return {.reason = "there is nothing to observe: no buffer, result or external call"};
+  const bool is_mute = space.slots().empty() && !survey.has_effects;
+  if (is_mute && !may_be_mute) return {.reason = std::string(kNothingToObserve)};
   const bool may_alias = !before.entry.is_noalias() && space.slots().size() > 1;
   Verdict proved{.status = Status::kProved, .floats = FloatMode::kExact};
   const Contract contract = ContractOf(options.pass, options.next_pass);
@@ -138,6 +138,7 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
       if (symbol.fixed) verdict.fixed.push_back(symbol.Show(*symbol.fixed));
     }
   } else {
+    if (is_mute) return {.reason = std::string(kNothingToObserve)};
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
     verdict = Run(before, after, space, {{survey, SurveyOf(after)}, std::move(alignment.suspects)}, options);
     if (verdict.status == Status::kRefuted && verdict.kind == FaultKind::kUninitialized) {

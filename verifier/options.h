@@ -43,6 +43,10 @@ struct Options {
   double timeout_seconds = 60;
   /// Passes over a size or an array that the pair has no use for, as when one set of options serves many pairs.
   bool allows_unused = false;
+  /// Of a pair with nothing to observe, compares what it evaluates and stores. Only agreement then counts.
+  bool observes_internals = false;
+  /// Runs a large pair whole, on symbols, for as long as the time limit allows. Otherwise a sample settles it.
+  bool insists_on_proof = false;
   /// Unset to judge by concrete runs alone, as a test of the provers does.
   bool tries_proofs = true;
 };

@@ -14,9 +14,9 @@
 namespace tircheck::verifier {
 
 Subject::Subject(const ir::Module& source, const ir::Function& function)
-    : module(source), entry(function), functions{&function} {
-  for (size_t i = 0; i < functions.size(); ++i) {
-    const ir::Function& next = *functions[i];
+    : module(source), entry(function), functions(source.Reach(function)) {
+  for (const ir::Function* each : functions) {
+    const ir::Function& next = *each;
     if (!next.body) throw Unsupported(fmt::format("{}, in {}", next.unsupported, module.source));
     ir::ForEachStmt(next.body, [&](const ir::Stmt& stmt) {
       const auto* loop = stmt->As<ir::For>();
@@ -28,9 +28,6 @@ Subject::Subject(const ir::Module& source, const ir::Function& function)
     }
     if (!defect) defect = std::move(inspection.defect);
     free_vars.insert(free_vars.end(), inspection.free_vars.begin(), inspection.free_vars.end());
-    for (const ir::Function* callee : inspection.callees) {
-      if (std::ranges::find(functions, callee) == functions.end()) functions.push_back(callee);
-    }
   }
 }
 

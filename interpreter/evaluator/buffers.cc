@@ -153,10 +153,11 @@ void Compiler::Match(const ir::MatchBuffer& match, std::vector<StmtNode*>& setup
       const Index wrong = claimed ? Both(machine.mask, Calculate(machine, kNE, claimed->Get(machine), value)) : Index{};
       if (wrong.Is(0)) return Flow::kNext;
       const Lane lane = Lane::FirstOf(wrong);
-      machine.Raise(kind,
-                    fmt::format("{} of {} is {}, but that of its region is {}", role, buffer.name,
-                                lane.Of(claimed->value), lane.Of(value)),
-                    lane);
+      const std::string message = fmt::format("{} of {} is {}, but that of its region is {}", role, buffer.name,
+                                              lane.Of(claimed->value), lane.Of(value));
+      if (kind != FaultKind::kContiguity) machine.Raise(kind, message, lane);
+      if (!machine.outcome.discontiguous) machine.outcome.discontiguous = machine.FaultAt(kind, message, lane);
+      return Flow::kNext;
     }));
   };
   // The literal 0 is what a script gets when it says nothing of the offset.
@@ -166,6 +167,7 @@ void Compiler::Match(const ir::MatchBuffer& match, std::vector<StmtNode*>& setup
     bind(buffer.strides[i - 1], binding.view.strides[i - 1], FaultKind::kContiguity, "a stride");
   for (size_t i = 0; i < buffer.shape.size(); ++i)
     bind(buffer.shape[i], extents[dropped + i], FaultKind::kIllFormed, "an extent");
+  binding.extents.emplace(extents.begin() + static_cast<ptrdiff_t>(dropped), extents.end());
   bindings_.Define(match.buffer.get(), std::move(binding));
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "interpreter/evaluator/abi.h"
-#include "interpreter/evaluator/external.h"
+#include "interpreter/evaluator/arguments.h"
 #include "interpreter/precision.h"
 #include "ir/error.h"
 
@@ -15,29 +15,6 @@ using ir::Builtin;
 using ir::Type;
 
 constexpr int kMaxCallDepth = 200;
-
-struct ArgumentNode {
-  Type type;
-  DataNode* value;
-  /// For a `tvm_access_ptr`: its extent, and the rest of what it declares.
-  IndexNode* extent = nullptr;
-  Reach declared = {};
-};
-
-/// A vector is passed as its lanes.
-std::vector<ExternalArgument> EvaluateArguments(Machine& machine, const std::vector<ArgumentNode>& nodes) {
-  std::vector<ExternalArgument> arguments;
-  const Machine::Temporary value(machine);
-  for (const ArgumentNode& node : nodes) {
-    node.value->Evaluate(machine, *value);
-    for (int lane = 0; lane < node.type.lanes; ++lane)
-      arguments.push_back({{node.type.element(), value->At(lane, node.type.lanes)}});
-    if (!node.extent) continue;
-    arguments.back().declared = node.declared;
-    arguments.back().declared->bytes *= std::clamp<Word>(node.extent->Get(machine).base, 0, Memory::kMaxBytes);
-  }
-  return arguments;
-}
 
 struct ScalarParameter : DataNode {
   void Evaluate(Machine& machine, Data& out) override { out.Assign(value, machine.planes); }
@@ -168,6 +145,8 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
       node.extent = CompileIndex(access->operands[3]);
       node.declared = {type.element(), int64_t{type.lanes} * type.element_bytes(), (mode & 1) != 0, (mode & 2) != 0};
     }
+    node.source = in[i];
+    if (const ir::Buffer buffer = ir::PointedBuffer(in[i]); buffer && BindingOf(buffer).extents) node.view = BindingOf(buffer);
   }
   const Operand result{
       .data = NewData([&call, &name, callee, stack, nodes](Machine& machine, Data& out) {

@@ -14,18 +14,22 @@ namespace {
 constexpr size_t kMaxCalls = 1 << 20;
 /// How far a callee is taken to reach from a pointer with no end.
 constexpr int64_t kUnboundedReach = 4096;
+/// TracedArgument::holdings only names the kind of a fault, so it is left out once it would cost more than this.
+constexpr int64_t kMostHeldCells = 1 << 18;
 
 /// The cells that a pointer reaches.
 class Reachable {
  public:
-  Reachable(Machine& machine, Allocation& allocation, int64_t offset, ir::Type type, int64_t bytes)
+  Reachable(Machine& machine, Allocation& allocation, int64_t offset, const Reach& reach)
       : machine_(machine),
         allocation_(allocation),
         offset_(offset),
-        type_(type),
-        size_(type.element_bytes()),
-        count_(offset < 0 ? 0
-                          : std::clamp<int64_t>(allocation.bytes() - offset, 0, std::max<int64_t>(bytes, 0)) / size_) {
+        type_(reach.type),
+        size_(type_.element_bytes()),
+        room_(offset < 0 ? 0 : std::max<int64_t>(allocation.bytes() - offset, 0) / size_),
+        count_(reach.cells ? std::ssize(*reach.cells) : std::clamp<int64_t>(reach.bytes / size_, 0, room_)),
+        cells_(reach.cells.value_or(std::vector<int64_t>{})) {
+    const ir::Type type = type_;
     if (allocation.type() != type) allocation.Retype(type);
     if (!allocation.punning && (allocation.type() != type || offset % size_ != 0))
       allocation.punning = std::make_unique<Punning>(allocation);
@@ -36,24 +40,35 @@ class Reachable {
   int64_t count() const { return count_; }
   ir::Type type() const { return type_; }
 
-  Cell Get(int64_t i) const {
-    if (i >= count_) return {kUninitialized};
+  Cell Get(int64_t number) const {
+    const int64_t i = Locate(number);
+    if (i < 0) return {kUninitialized};
     return allocation_.punning ? allocation_.punning->Load(*machine_.domain, offset_ + i * size_, type_)
                                : allocation_.Get(offset_ / size_ + i);
   }
 
-  void Set(int64_t i, const Cell& cell) const {
+  void Set(int64_t number, const Cell& cell) const {
+    const int64_t i = Locate(number);
+    if (i < 0) return;
     if (allocation_.punning) return void(allocation_.punning->Store(offset_ + i * size_, type_, cell));
     allocation_.Set(offset_ / size_ + i, cell);
   }
 
  private:
+  /// Negative if there is no such cell.
+  int64_t Locate(int64_t number) const {
+    const int64_t i = number >= count_ ? -1 : cells_.empty() ? number : cells_[number];
+    return i < room_ ? i : -1;
+  }
+
   Machine& machine_;
   Allocation& allocation_;
   int64_t offset_;
   ir::Type type_;
   int size_;
+  int64_t room_;
   int64_t count_;
+  std::vector<int64_t> cells_;
 };
 
 std::string Numbers(const std::vector<int64_t>& numbers) {
@@ -92,9 +107,21 @@ std::optional<Reachable> TracePointer(Machine& machine, const ExternalArgument& 
   reach = follows    ? model->reach
           : declared ? *declared
                      : Reach{.type = allocation->type(), .bytes = rest, .is_declared = false};
+  if (follows && reach.cells && declared && declared->cells && reach.type == declared->type &&
+      reach.cells->size() == declared->cells->size()) {
+    reach.cells = declared->cells;
+  } else if (follows) {
+    traced.view_part.reset();
+  }
+  if (argument.declared && !declared->cells) traced.covered_bytes = std::min(declared->bytes, rest);
   if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
   reach.private_bytes = allocation->kind == Allocation::Kind::kParameter ? -1 : rest;
-  const Reachable window(machine, *allocation, offset, reach.type, reach.bytes);
+  const Reachable window(machine, *allocation, offset, reach);
+  if (allocation->bytes() / reach.type.element_bytes() <= kMostHeldCells / (std::ssize(machine.outcome.trace) + 1) / (std::ssize(machine.outcome.trace) + 1)) {
+    const Reachable whole(machine, *allocation, 0, {reach.type, allocation->bytes()});
+    traced.holdings = {0, window.Get(0)[0]};
+    for (int64_t i = 0; i < whole.count(); ++i) traced.holdings->first += IsPoison(whole.Get(i)[0]) ? 0 : Mix(1, whole.Get(i)[0]);
+  }
   if (!follows) reach.counted.assign(reach.is_read ? window.count() : 0, false);
   reach.digest = 0;
   for (int64_t i = 0; i < std::ssize(reach.counted); ++i) {
@@ -132,11 +159,13 @@ Cell CallExternal(Machine& machine, const std::string& name, const std::vector<E
     const Actual actual = Widen(machine, arguments[i].actual);
     if (IsPoison(actual.value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value to " + name);
     TracedArgument& traced = call.arguments.emplace_back();
+    traced.view_part = arguments[i].view_part;
     if (actual.type.is_handle() || actual.type.is_void()) {
       written.push_back(TracePointer(machine, arguments[i],
                                      model && i < model->arguments.size() ? &model->arguments[i] : nullptr, traced));
     } else {
-      traced = {.type = actual.type, .value = actual.value};
+      traced.type = actual.type;
+      traced.value = actual.value;
     }
   }
   const uint64_t place = Mix(machine.inputs->seed, trace.size());

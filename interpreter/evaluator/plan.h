@@ -44,6 +44,8 @@ struct Binding {
   Origin origin = {};
   /// The loops whose variables it depends on.
   LoopSet loops = 0;
+  /// For a matched buffer: those of its region.
+  std::optional<std::vector<IndexNode*>> extents = {};
 };
 
 /// What decides whether, and how widely, a loop runs as lanes.

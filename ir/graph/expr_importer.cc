@@ -166,10 +166,11 @@ Expr ExprImporter::BuildBuffer(const Cursor& node) {
   const Var data = ReadVar(node["data"]);
   if (!data->type.is_handle()) node.Fail("its data is not a pointer");
   if (node.Inline("buffer_type").integer == kAutoBroadcast) throw Unsupported("auto_broadcast, on the buffer " + name);
-  const Buffer buffer =
-      ReadLayout(node, name, TypeOf(node), data->pointee.scope.empty() ? "global" : data->pointee.scope);
+  BufferNode fields = *ReadLayout(node, name, TypeOf(node), data->pointee.scope.empty() ? "global" : data->pointee.scope);
+  for (const Expr& axis : ReadExprs(node["axis_separators"])) fields.axis_separators.push_back(AsInt(axis).value_or(0));
+  const Buffer buffer = NewBuffer(std::move(fields));
   // Separators keep the row-major order of the cells, but TVM has no one meaning for an offset beside them.
-  if (!node["axis_separators"].Items().empty() && AsInt(buffer->elem_offset) != 0)
+  if (!buffer->axis_separators.empty() && AsInt(buffer->elem_offset) != 0)
     throw Unsupported("an elem_offset beside axis_separators, on the buffer " + name);
   data_vars_[buffer] = data;
   return BufferArgument(buffer);
@@ -233,6 +234,7 @@ Expr ExprImporter::BuildCall(const Cursor& node) {
   if (op.role() != Role::kOp) op.Unexpected("an op or a function");
   const std::string_view name = OpName(node);
   if (release_.has_older_ops && IsOlderOp(name)) return MakeOlderCall(name, TypeOf(node), ReadExprs(node["args"]));
+  if (name == "vscale") return IntImm(TypeOf(node), kVscale);
   const std::optional<Builtin> builtin = FindBuiltin(name);
   if (!builtin && name != "buffer_data" && name != "address_of" && name != "masked_load") {
     throw Unsupported("the builtin " + op.Text());

@@ -70,6 +70,9 @@ BufferNode BufferReader::Read(const std::string& name, const Arguments& argument
     buffer.scope = scope.ToText();
   if (const Value& align = arguments.Keyword("align"); !align.is_none() && align.ToInt() > 0)
     buffer.data_alignment = align.ToInt();
+  if (const Value& separators = arguments.Keyword("axis_separators"); !separators.is_none()) {
+    for (const Value& axis : separators.ToItems()) buffer.axis_separators.push_back(axis.ToInt());
+  }
   const int factor = arguments.Keyword("offset_factor").is_none() ? 0 : arguments.Keyword("offset_factor").ToInt();
   buffer.offset_factor = std::max(factor, 1);
   if (const Value& offset = arguments.Optional(first + 4, "elem_offset"); !offset.is_none()) {
@@ -89,6 +92,7 @@ BufferNode BufferReader::ReadView(const std::string& name, const BufferNode& sou
   RequireNoLayout(name, arguments);
   BufferNode view = source;
   view.name = name;
+  view.axis_separators.clear();
   if (method == "partition") {
     const std::vector<Value> tiles = arguments.Required(0, "num_tiles").ToItems();
     const size_t rank = source.shape.size();

@@ -263,6 +263,7 @@ const std::unordered_map<std::string_view, Expr (*)(Args)>& SpecialForms() {
       {"bitwise_not", [](Args a) { return ApplyUnary("~", Value::Of(Arg(a, 0))).expr; }},
       {"Select", [](Args a) { return Choose(false, a.Required(0), a.Required(1), a.Required(2)); }},
       {"if_then_else", [](Args a) { return Choose(true, a.Required(0), a.Required(1), a.Required(2)); }},
+      {"vscale", [](Args /*none*/) { return IntImm(Type::Int(32), kVscale); }},
       {"Ramp", MakeRamp},
       {"ramp", MakeRamp},
       {"Broadcast", MakeBroadcast},

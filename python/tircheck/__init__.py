@@ -5,6 +5,7 @@ Importing it does not import TVM, and only live TVM objects need it.
 
 from typing import TYPE_CHECKING
 
+from . import passes
 from ._api import assert_refines, check, run
 from ._contracts import contract
 from ._gate import Gate, gate
@@ -27,6 +28,7 @@ __all__ = [
     "check",
     "contract",
     "gate",
+    "passes",
     "run",
 ]
 

@@ -36,6 +36,12 @@ def _parameters(func: Any) -> list[Any]:
     return [buffers.get(param, param) for param in func.params]
 
 
+def spell_map(index_map: Any) -> str:
+    """An IndexMap as the text of a lambda."""
+    indices = ", ".join(map(str, index_map.initial_indices))
+    return f"lambda {indices}: ({', '.join(map(str, index_map.final_indices))},)"
+
+
 def _layout_terms(mod: Any, block: Any, index: int, is_write: bool, index_map: Any) -> _native.Terms:
     """Takes the arguments of `transform_layout`. Its map matters only if the buffer is a parameter."""
     region = (block.writes if is_write else block.reads)[index]
@@ -45,10 +51,8 @@ def _layout_terms(mod: Any, block: Any, index: int, is_write: bool, index_map: A
         namesakes = [param for param in params if param.name == buffer.name]
         for count, param in enumerate(namesakes):
             if param.same_as(buffer):
-                indices = ", ".join(map(str, index_map.initial_indices))
-                results = ", ".join(map(str, index_map.final_indices))
                 name = f"{buffer.name}_{count}" if count else str(buffer.name)
-                return _native.Terms("", 0, {name: f"lambda {indices}: ({results},)"})
+                return _native.Terms("", 0, {name: spell_map(index_map)})
     return terms_of("transform_layout")
 
 

@@ -18,7 +18,7 @@
 #include "cli/process.h"
 #include "ir/error.h"
 #include "ir/print.h"
-#include "passes/pass.h"
+#include "opt/opt.h"
 #include "report/record.h"
 #include "tests/generator.h"
 #include "tests/mutator.h"
@@ -65,7 +65,7 @@ ir::Module GenerateDefined(uint64_t seed) {
 Parent Generate(uint64_t seed) {
   const ir::Module program = GenerateDefined(seed);
   try {
-    return {"generated", program, seed % 2 == 0 ? program : (*passes::FindPass("LowerMatchBuffer"))(program)};
+    return {"generated", program, seed % 2 == 0 ? program : opt::Transform(program, {"LowerMatchBuffer"}).module};
   } catch (const passes::Refusal&) {
     return {"generated", program, program};
   }

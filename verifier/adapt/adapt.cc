@@ -41,7 +41,7 @@ Verdict Restate(Verdict verdict, const Adaptation& pair) {
 }  // namespace
 
 Verdict AdaptAndJudge(const Subject& before, const Subject& after, const Options& options) {
-  if (before.defect || after.defect || (options.sizes.empty() && options.remaps.empty()))
+  if (before.defect || after.defect || (options.sizes.empty() && options.inputs.empty() && options.remaps.empty()))
     return Judge(before, after, options);
   Adaptation pair{Draft(before), Draft(after), options};
   Specialize(pair);

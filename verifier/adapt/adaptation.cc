@@ -20,7 +20,7 @@ void Draft::Replace(ir::Function function) {
 
 Draft::Inputs Draft::InputsUnder(Options options) const {
   // The arrays are for the signature that the pair ends up with.
-  options.inputs.clear();
+  std::erase_if(options.inputs, [](const interpreter::Array& array) { return !array.shape.empty(); });
   const Subject own = subject();
   const Survey survey = SurveyOf(own);
   const InputSpace space(own, survey, options);

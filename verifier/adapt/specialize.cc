@@ -1,7 +1,5 @@
 #include "verifier/adapt/specialize.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -32,7 +30,7 @@ class Literals final : public ir::Rewriter {
 }  // namespace
 
 void Specialize(Adaptation& pair) {
-  if (pair.options.sizes.empty() || pair.before.function().is_packed()) return;
+  if ((pair.options.sizes.empty() && pair.options.inputs.empty()) || pair.before.function().is_packed()) return;
   const Draft::Inputs before = pair.before.InputsUnder(pair.options);
   const Draft::Inputs after = pair.after.InputsUnder({});
   // With as many symbols as before, one that is missing has only been renamed.
@@ -42,10 +40,13 @@ void Specialize(Adaptation& pair) {
     if (!symbol.fixed || std::ranges::count(after.symbols, symbol.name, &Symbol::name) > 0) continue;
     const bool is_param = std::ranges::count(before.params, symbol.var, &ir::Param::var) > 0;
     if (is_param && after.params.size() >= before.params.size()) continue;
-    const int64_t value = pair.options.sizes.extract(symbol.name).mapped();
-    literals.values[symbol.var] = ir::Constant(symbol.var->type, value);
-    pair.literals.push_back({symbol.name, symbol.var->type, {}, {*symbol.fixed}});
-    pair.fixed.push_back(fmt::format("{} = {}", symbol.name, value));
+    const ir::Type type = symbol.var->type;
+    pair.options.sizes.erase(symbol.name);
+    std::erase_if(pair.options.inputs, [&](const interpreter::Array& array) { return array.name == symbol.name; });
+    literals.values[symbol.var] =
+        type.is_float() ? ir::FloatImm(type, interpreter::ToNumber(type, *symbol.fixed)) : ir::IntImm(type, *symbol.fixed);
+    pair.literals.push_back({symbol.name, type, {}, {*symbol.fixed}});
+    pair.fixed.push_back(symbol.Show(*symbol.fixed));
   }
   if (literals.values.empty()) return;
 

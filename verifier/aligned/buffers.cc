@@ -122,16 +122,34 @@ void Side::Match(const ir::MatchBuffer& match) {
   }
   const auto dropped = std::ssize(extents) - std::ssize(buffer.shape);
   view.strides.erase(view.strides.begin(), view.strides.begin() + dropped);
-  const auto bind = [&](const ir::Expr& declared, const Polynomial& actual) {
+  const auto bind = [&](const ir::Expr& declared, const Polynomial& actual, Requirement::Kind kind = kHolds) {
     if (declared->kind != ir::ExprKind::kVar || Find(declared.get()))
-      return Note(kHolds, terms_.Equal(Index(declared), actual));
+      return Note(kind, terms_.Equal(Index(declared), actual));
     Note(kHolds, terms_.Within(actual, smt::Interval::Of(declared->type)));
     Define(ir::AsVar(declared), {actual});
   };
   if (ir::AsInt(buffer.elem_offset) != 0) bind(buffer.elem_offset, view.offset);
-  for (size_t i = buffer.strides.size(); i-- > 0;) bind(buffer.strides[i], view.strides[i]);
+  for (size_t i = buffer.strides.size(); i-- > 0;) bind(buffer.strides[i], view.strides[i], kContiguous);
   for (size_t i = 0; i < buffer.shape.size(); ++i) bind(buffer.shape[i], extents[dropped + i]);
+  view.extents.emplace(extents.begin() + dropped, extents.end());
   bindings_.Define(match.buffer.get(), {.call = context().call, .view = std::make_shared<const View>(std::move(view))});
+}
+
+void Side::DescribeReach(const ir::Expr& pointer, Actual& actual) {
+  if (const ir::CallNode* access = ir::AsCall(pointer, ir::Builtin::kAccessPtr))
+    actual.extent = {Index(access->operands[3]) * BytesOf(access->operands[0]->type)};
+  const ir::Buffer buffer = ir::PointedBuffer(pointer);
+  if (!buffer || !ViewOf(buffer).extents) return;
+  const View& view = ViewOf(buffer);
+  actual.view = {view.pointer.number + view.offset * BytesOf(buffer->dtype) - actual.value.number, BytesOf(buffer->dtype)};
+  Polynomial compact = 1;
+  for (size_t axis = view.strides.size(); axis-- > 0;) {
+    const Polynomial& extent = (*view.extents)[axis];
+    actual.view.insert(actual.view.end(), {extent, view.strides[axis]});
+    if (buffer->strides.empty())
+      Note(kContiguous, terms_.Any(terms_.Equal(extent, 1), terms_.Equal(view.strides[axis], compact)));
+    compact = compact * extent;
+  }
 }
 
 Value Side::AddressOf(const ir::Access& access, const Polynomial& index_lane) {

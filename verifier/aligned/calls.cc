@@ -122,7 +122,7 @@ std::vector<Actual> Side::ArgumentsOf(const ir::CallNode& call) {
   for (size_t i = call.builtin == Builtin::kFunction ? 0 : 1; i < in.size(); ++i) {
     if (!in[i]->type.is_scalar() || in[i]->type.is_void()) ledger_.Fail("a vector is passed to a function");
     arguments.push_back({in[i]->type, Evaluate(in[i])});
-    if (ir::AsCall(in[i], Builtin::kAccessPtr)) Index(in[i]->operands[3]);
+    DescribeReach(in[i], arguments.back());
   }
   return arguments;
 }

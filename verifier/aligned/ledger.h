@@ -21,7 +21,8 @@ struct Requirement {
     kHolds,
     /// The same for the absence of an overflow.
     kFits,
-    /// The same, but a `before` that breaks it is still defined.
+    /// The same, but a `before` that breaks one of these two is still defined.
+    kContiguous,
     kAligned,
     /// `what` is the atom of a load. A load that `before` makes too is within bounds, and is no new race.
     kLoads,

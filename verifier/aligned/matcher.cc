@@ -320,6 +320,12 @@ class Matcher {
       if (x.type != y.type || x.pointee != y.pointee) ledger_.Fail(obstacle);
       x.type.is_handle() ? storage_.RequireSamePointer(x.value, y.value, a.is_external)
                          : RequireSame(x.value, y.value, obstacle);
+      for (const auto claim : {&Actual::extent, &Actual::view}) {
+        if ((x.*claim).empty() || (y.*claim).empty()) continue;
+        if ((x.*claim).size() != (y.*claim).size()) ledger_.Fail(obstacle);
+        for (size_t k = 0; k < (x.*claim).size(); ++k)
+          ledger_.Require(terms_.Equal((x.*claim)[k], (y.*claim)[k]), "two pointers cover different cells");
+      }
     }
     for (size_t i = 0; i < a.places.size(); ++i) storage_.RequireSame(a.places[i], b.places[i]);
     storage_.Advance();

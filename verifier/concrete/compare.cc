@@ -37,7 +37,7 @@ class Comparison {
     if (finding.status == Status::kAgree && is_sample_ && (compared_ == 0 || !before_.trace.empty()))
       return {Status::kInconclusive};
     if (finding.status != Status::kDiffer) return finding;
-    if (std::string excuse = Excuse(); !excuse.empty()) return {Status::kUnjudgeable, {}, std::move(excuse)};
+    if (std::string excuse = Excuse(); !excuse.empty() && !is_broken_promise_) return {Status::kUnjudgeable, {}, std::move(excuse)};
     const bool is_doubtful = before_.is_doubtful || after_.is_doubtful || (finding.fault && finding.fault->is_doubtful);
     return is_doubtful ? Finding{Status::kInconclusive} : finding;
   }
@@ -52,6 +52,7 @@ class Comparison {
     }
     if (after_.fault) return differ(*after_.fault);
     if (before_.fault) return differ(*before_.fault, true);
+    if (after_.discontiguous && !before_.discontiguous) return differ(*after_.discontiguous);
     if (after_.misaligned && !before_.misaligned) return differ(*after_.misaligned);
     if (!after_.eager_fault || before_.eager_fault) return {};
     Finding finding = differ(*after_.eager_fault);
@@ -71,7 +72,7 @@ class Comparison {
       const ExternalCall& a = before_.trace[i];
       const ExternalCall& b = after_.trace[i];
       for (size_t k = 0; a.name == b.name && k < std::min(a.arguments.size(), b.arguments.size()); ++k) {
-        if (a.arguments[k].reach.private_bytes != b.arguments[k].reach.private_bytes) {
+        if (a.arguments[k].reach.private_bytes != b.arguments[k].reach.private_bytes && !b.arguments[k].view_part) {
           return fmt::format(
               "the memory that {} is handed was laid out anew, and what it does with its arguments is not known",
               a.name);
@@ -83,10 +84,21 @@ class Comparison {
 
   Agreement CompareArguments(const TracedArgument& a, const TracedArgument& b) const {
     if (a.kind != b.kind || a.text != b.text || a.type != b.type) return Agreement::kDifferent;
-    if (a.kind == TracedArgument::Kind::kNumber) return bounds_.Compare(a.type, a.value, b.value);
+    if (a.kind == TracedArgument::Kind::kNumber)
+      return a.view_part && a.view_part == b.view_part ? Agreement::kSame : bounds_.Compare(a.type, a.value, b.value);
     return a.reach.digest == b.reach.digest ? Agreement::kSame
            : a.is_doubtful || b.is_doubtful ? Agreement::kInconclusive
                                             : Agreement::kDifferent;
+  }
+
+  /// Whether the pointer declares another extent, or the same values now lie in other places.
+  bool CoversOtherCells(const TracedArgument& a, const TracedArgument& b, Agreement agreement) {
+    if (a.covered_bytes && b.covered_bytes && a.covered_bytes != b.covered_bytes) return true;
+    if (agreement != Agreement::kDifferent || !a.holdings || !b.holdings || a.holdings->first != b.holdings->first ||
+        a.text != b.text)
+      return false;
+    is_broken_promise_ = a.covered_bytes && b.covered_bytes;
+    return a.reach.is_declared || a.holdings->second == b.holdings->second;
   }
 
   static std::string Show(const TracedArgument& argument) {
@@ -114,6 +126,11 @@ class Comparison {
       }
       for (size_t k = 0; k < a->arguments.size(); ++k) {
         const Agreement agreement = CompareArguments(a->arguments[k], b->arguments[k]);
+        if (CoversOtherCells(a->arguments[k], b->arguments[k], agreement)) {
+          Finding finding = differ(fmt::format("changes which cells argument {} of {} covers", k + 1, a->name));
+          finding.kind = FaultKind::kContiguity;
+          return finding;
+        }
         is_inconclusive_ |= agreement == Agreement::kInconclusive;
         if (agreement != Agreement::kDifferent) continue;
         const std::string was = Show(a->arguments[k]);
@@ -187,6 +204,8 @@ class Comparison {
   double tolerance_ = 0;
   int64_t compared_ = 0;
   bool is_inconclusive_ = false;
+  /// A declared extent covers other values, which no other argument can make up for.
+  bool is_broken_promise_ = false;
 };
 
 }  // namespace

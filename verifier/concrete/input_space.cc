@@ -81,7 +81,7 @@ InputSpace::InputSpace(const Subject& subject, const Survey& survey, const Optio
       type = uses->second.viewed_as;
     if (type.is_handle()) throw Unsupported("a buffer of pointers, " + params_[i].name());
     slots_.push_back(
-        {params_[i], UniqueName(params_[i].name()), i, type.is_void() ? ir::Type::UInt(8) : type.element()});
+        {params_[i], names_.Take(params_[i].name()), i, type.is_void() ? ir::Type::UInt(8) : type.element()});
   }
   for (const Role role : {Role::kExtent, Role::kStride, Role::kOffset}) {
     for (const Slot& slot : slots_) {
@@ -128,17 +128,7 @@ void InputSpace::AddSymbol(const ir::Var& var, Role role) {
     if (symbols_[*known].role == Role::kScalar) symbols_[*known].role = role;
     return;
   }
-  symbols_.push_back({var, UniqueName(var->name), role});
-}
-
-std::string InputSpace::UniqueName(const std::string& wanted) const {
-  std::string name = wanted;
-  for (int suffix = 1;
-       std::ranges::count(symbols_, name, &Symbol::name) + std::ranges::count(slots_, name, &Slot::name) > 0;
-       ++suffix) {
-    name = fmt::format("{}_{}", wanted, suffix);
-  }
-  return name;
+  symbols_.push_back({var, names_.Take(var->name), role});
 }
 
 void InputSpace::Fix(Symbol& symbol, Word value, const std::string& origin) {

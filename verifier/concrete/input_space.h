@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "interpreter/inputs.h"
+#include "ir/names.h"
 #include "verifier/concrete/contents.h"
 #include "verifier/concrete/survey.h"
 #include "verifier/options.h"
@@ -87,13 +88,12 @@ class InputSpace {
   interpreter::Inputs Build(const Trial& trial) const;
 
  private:
-  /// Names that clash get a suffix, as in TVM's printer: `placeholder`, `placeholder_1`.
-  std::string UniqueName(const std::string& wanted) const;
   void AddSymbol(const ir::Var& var, Symbol::Role role);
   void FixArray(const interpreter::Array& array, const Options& options);
   void Fix(Symbol& symbol, Word value, const std::string& origin);
   std::optional<interpreter::Argument> TensorOf(const ir::BufferNode& buffer, const std::vector<Word>& symbols) const;
 
+  ir::Names names_;
   std::vector<ir::Param> params_;
   std::vector<ir::Var> free_vars_;
   std::vector<Symbol> symbols_;

@@ -99,7 +99,7 @@ std::optional<PairRunner::Outcomes> Fingerprints::Run(const std::vector<Word>& s
   if (!outcomes) return refuse("it is too large to run on symbols");
   const auto& [before, after] = *outcomes;
   // What `before` does wrong here it may do only on some inputs, so that excuses nothing.
-  if (before.fault || after.fault || after.eager_fault || after.misaligned || after.mislaunched ||
+  if (before.fault || after.fault || after.eager_fault || after.misaligned || after.mislaunched || (after.discontiguous && !before.discontiguous) ||
       (before.raced && branches_on_data_))
     return refuse("it could not be shown to be defined on all data");
   if (before.exposed_address || after.exposed_address) return refuse("it turns a pointer into a number");
