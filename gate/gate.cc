@@ -26,7 +26,7 @@ using verifier::PlainName;
 ir::Module Closure(const ir::Module& module, const std::string& name) {
   const ir::Function* root = module.Find(name);
   if (!root || module.functions.size() == 1) return module;
-  ir::Module closure{module.source};
+  ir::Module closure{.source = module.source, .fixes_vscale = module.fixes_vscale};
   for (const ir::Function* function : module.Reach(*root)) closure.functions.push_back(*function);
   return closure;
 }
@@ -159,16 +159,20 @@ std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& 
     if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
     if (function->global_symbol().empty() && !after.Find(name)) continue;
     const ir::Module callees = Closure(before, name);
+    const ir::Module results = Closure(after, name);
     const std::string was = DigestOf(callees, *step.before);
-    const std::string is = DigestOf(Closure(after, name), *step.after);
+    const std::string is = DigestOf(results, *step.after);
     if (was == is && !owes_change) continue;
     options.function = name;
     options.remaps = RemapsFor(*function, step.terms);
     const std::string key = Hash(report::ReplayCommand(was, is, options) + step.obstacle);
     Entry entry = Remember(key, [&] {
       const auto start = std::chrono::steady_clock::now();
-      const Verdict verdict = step.obstacle.empty() ? Check(before, after, options) : Verdict{.reason = step.obstacle};
+      CostlyPairs::Pair pair{callees, results, options};
+      const std::optional<Verdict> known = step.obstacle.empty() ? costly_.Find(pair) : Verdict{.reason = step.obstacle};
+      const Verdict verdict = known ? *known : Check(before, after, options);
       const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      costly_.Add(std::move(pair), verdict, taken.count());
       return EntryOf(key, options, verdict, taken.count(),
                      verdict.status == Status::kRefuted ? Baseline::Identify(callees) : "");
     });

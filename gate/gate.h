@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "gate/baseline.h"
+#include "gate/costly_pairs.h"
 #include "gate/session.h"
 #include "gate/step.h"
 
@@ -44,6 +45,7 @@ class Gate {
 
   Session session_;
   Baseline baseline_;
+  CostlyPairs costly_;
   std::mutex mutex_;
   std::unordered_map<std::string, Entry> judged_;
   std::set<std::string> journaled_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "interpreter/dot_products.h"
 #include "ir/error.h"
 #include "ir/type_rules.h"
 
@@ -13,6 +14,7 @@ using ir::Binary;
 using ir::Builtin;
 using ir::Constant;
 using ir::Expr;
+using ir::Lanes;
 using ir::Type;
 
 Expr To(Type type, const Expr& value) {
@@ -24,12 +26,6 @@ Expr To(Type type, const Expr& value) {
 Expr Sharing(const Expr& value, const std::function<Expr(const Expr&)>& body) {
   const ir::Var var = ir::NewVar("x", value->type);
   return ir::Let(var, value, body(var));
-}
-
-Expr Lanes(std::vector<Expr> vectors, int first, int count, int step = 1) {
-  std::vector<int> picks(count);
-  for (int i = 0; i < count; ++i) picks[i] = first + i * step;
-  return ir::Shuffle(std::move(vectors), std::move(picks));
 }
 
 Expr Reinterpret(Type type, const Expr& value) { return ir::Call(type, Builtin::kReinterpret, {value}); }
@@ -134,6 +130,7 @@ Expr Foreign(const ir::CallNode& call) {
     if (x->type.is_float() && x->type.lanes == call.type.lanes)
       return ir::Cast(call.type, ir::Call(x->type, rounds_away ? Builtin::kRoundAway : Builtin::kNearbyint, {x}));
   }
+  if (Expr sum = UnfoldDotProduct(name, call.type, {call.operands.begin() + 1, call.operands.end()})) return sum;
   if (is_llvm) throw Unsupported("the LLVM intrinsic " + name);
   return nullptr;
 }

@@ -106,6 +106,12 @@ Expr Shuffle(std::vector<Expr> vectors, std::vector<int> picks) {
   return Make<ShuffleNode>(Head(ExprKind::kShuffle, type, std::move(vectors)), std::move(picks));
 }
 
+Expr Lanes(std::vector<Expr> vectors, int first, int count, int step) {
+  std::vector<int> picks(count);
+  for (int i = 0; i < count; ++i) picks[i] = first + i * step;
+  return Shuffle(std::move(vectors), std::move(picks));
+}
+
 Expr Let(Var var, Expr value, Expr body) {
   const Type type = body->type;
   return Operation(ExprKind::kLet, type, {std::move(var), std::move(value), std::move(body)});

@@ -161,6 +161,8 @@ Expr Select(Expr condition, Expr true_value, Expr false_value);
 Expr Ramp(Expr base, Expr stride, int lanes);
 Expr Broadcast(Expr value, int lanes);
 Expr Shuffle(std::vector<Expr> vectors, std::vector<int> picks);
+/// `count` lanes of the concatenated vectors, from `first` on.
+Expr Lanes(std::vector<Expr> vectors, int first, int count, int step = 1);
 Expr Let(Var var, Expr value, Expr body);
 Expr Load(Access access);
 Expr AddressOf(Access access);

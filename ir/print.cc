@@ -302,6 +302,8 @@ std::string Identifier(std::string name) {
   return kReserved.contains(name) ? name + "_" : name;
 }
 
+std::string PrintFunction(const Function& function) { return FunctionPrinter().PrintFunction(function); }
+
 std::string PrintModule(const Module& module) {
   // As in TVM's own output the imports are comments, since `tvm.script.from_source` refuses real ones.
   std::string text =
@@ -310,8 +312,7 @@ std::string PrintModule(const Module& module) {
     text += "    I.module_attrs(" +
             script::ExprPrinter().Print(Annotation{Annotation::Kind::kMap, nullptr, module.attrs}) + ")\n";
   }
-  return text + Join(module.functions, "\n",
-                     [](const Function& function) { return FunctionPrinter().PrintFunction(function); });
+  return text + Join(module.functions, "\n", PrintFunction);
 }
 
 std::string ToString(const Expr& expr) { return script::ExprPrinter().Print(expr); }

@@ -10,6 +10,8 @@ namespace tircheck::ir {
 /// A script that both TVM and ReadModule parse. Every function must have a body.
 std::string PrintModule(const Module& module);
 
+/// One function of such a script, indented as it is there.
+std::string PrintFunction(const Function& function);
 /// What a function or a variable of that name is called there.
 std::string Identifier(std::string name);
 

@@ -78,6 +78,8 @@ struct Device {
   bool aligns_vectors = true;
   /// Whether it reads the mask of a shuffle. For the others TVM passes any value.
   bool has_masks = true;
+
+  bool operator==(const Device&) const = default;
 };
 
 /// The bytes to which a kernel's access must be aligned on this device, or 0.

@@ -159,7 +159,10 @@ class Relayout final : public GuardedRewriter {
   void RequireFit(const ir::MatchBuffer& match) {
     const ir::BufferNode& view = *match.buffer;
     const Point strides = ViewStrides(match.source, view.shape.size(), now_->index_type());
-    const bool has_pointer = !usage_.Of(match.buffer).SitesOf(Site::Kind::kPointer).empty();
+    const bool has_pointer = !usage_.Of(match.buffer).SitesOf(Site::Kind::kPointer).empty() ||
+                             std::ranges::any_of(usage_.buffers(), [&](const BufferUsage& other) {
+                               return other.source == match.buffer && other.origin == BufferUsage::Origin::kDeclared;
+                             });
     Expr compact = ir::IntImm(ir::Type::Int(32), 1);
     for (size_t axis = view.shape.size(); axis-- > 0;) {
       const Expr& extent = match.source.ranges.end()[std::ssize(strides) * -1 + static_cast<ptrdiff_t>(axis)].extent;

@@ -75,18 +75,24 @@ Report Check(const Program& before, const Program& after, const Options& options
   return {report::ToJson(record), report::Describe(record)};
 }
 
-/// The result as TVMScript, the options under which to check it, and whether a signature changed.
-std::tuple<std::string, Options, bool> Transform(const Program& program, const std::string& pass,
+/// The functions that changed, as TVMScript; the options under which to check them; and whether a signature changed.
+using Transformed = std::tuple<std::map<std::string, std::string>, Options, bool>;
+
+Transformed Transform(const Program& program, const std::string& pass,
                                                  const std::vector<std::string>& arguments,
                                                  const std::map<std::string, std::string>& keywords,
                                                  const Options& options) {
-  std::tuple<std::string, Options, bool> result;
+  Transformed result;
   WithoutGil([&] {
     const opt::Step step{pass, arguments, keywords};
     const ir::Module module = ir::ParseModule(program.first, program.second);
     try {
       const opt::Transformed made = opt::Transform(module, step, options);
-      result = {ir::PrintModule(made.module), made.options, made.changes_signature};
+      std::map<std::string, std::string> scripts;
+      for (const ir::Function& function : made.module.functions) {
+        if (function.body != module.Find(function.name)->body) scripts[function.name] = ir::PrintFunction(function);
+      }
+      result = {scripts, made.options, made.changes_signature};
     } catch (const passes::Refusal& refusal) {
       throw passes::Refusal(fmt::format("{} refuses: {}", pass, refusal.what()));
     }

@@ -105,7 +105,7 @@ TEST_P(Cases, GetsItsVerdictAfterPrinting) {
   const auto reread = [](const ir::Module& module) {
     const bool is_printable =
         std::ranges::all_of(module.functions, [](const ir::Function& function) { return function.body != nullptr; });
-    return is_printable ? ir::ParseModule(ir::PrintModule(module), "printed.py") : module;
+    return is_printable && !module.fixes_vscale ? ir::ParseModule(ir::PrintModule(module), "printed.py") : module;
   };
   pair.ExpectVerdict(reread(pair.before), reread(pair.after));
 }

@@ -29,6 +29,8 @@ struct Contract {
   std::string_view unjudgeable = {};
   /// As in Options.
   double tolerance = 0;
+
+  bool operator==(const Contract&) const = default;
 };
 
 /// A namespace before the name, as in "tirx.SkipAssert" or "Schedule.split", makes no difference. Nor do arguments

@@ -5,6 +5,7 @@
 #include "interpreter/unfold.h"
 #include "ir/equal.h"
 #include "ir/signature.h"
+#include "ir/threads.h"
 #include "ir/visitor.h"
 #include "verifier/aligned/aligned.h"
 #include "verifier/concrete/campaign.h"
@@ -64,20 +65,13 @@ void RequireKnownIntrinsics(const Subject& subject) {
 }
 
 /// By fingerprints and by concrete runs.
-Verdict Run(const Subject& before, const Subject& after, const InputSpace& space, Search search,
-            const Options& options) {
-  PairRunner runner(before, after, space, options, search.surveys[0].needs_bounds || search.surveys[1].needs_bounds);
+Verdict RunWhole(PairRunner& runner, Search search, const Options& options) {
+  const InputSpace& space = runner.space;
   const auto test = [&] {
     Verdict verdict = TestPair(runner, search, options);
     verdict.floats = options.floats;
     return verdict;
   };
-  if (search.samples = runner.WantsSample(); search.samples) {
-    Verdict verdict = test();
-    if (verdict.status == Status::kTested) verdict.reason += "; there is no proof, since it is too large to run whole";
-    if (verdict.method == "sampled") return verdict;
-    search.samples = false;
-  }
   if (!options.tries_proofs) return test();
   Fingerprints fingerprints(runner, options);
   std::optional<Verdict> proof;
@@ -102,6 +96,48 @@ Verdict Run(const Subject& before, const Subject& after, const InputSpace& space
   if (std::ranges::count(proof->assumptions, ModestIntegers()) == 0)
     proof->assumptions.insert(proof->assumptions.end(), verdict.assumptions.begin(), verdict.assumptions.end());
   return *proof;
+}
+
+/// Whole if that is quick, and otherwise a sample. If that settles nothing, whole for as long as there is time.
+Verdict Run(const Subject& before, const Subject& after, const InputSpace& space, const Search& search,
+            const Options& options) {
+  PairRunner runner(before, after, space, options, search.surveys[0].needs_bounds || search.surveys[1].needs_bounds);
+  if (!runner.IsHuge()) {
+    runner.LimitWholeRuns(OptionalSteps(options));
+    Verdict verdict = RunWhole(runner, search, options);
+    if (!runner.has_given_up() || runner.is_late()) return verdict;
+    runner.LimitWholeRuns(INT64_MAX);
+  }
+  Verdict verdict = TestPair(runner, {search.surveys, {}, true}, options);
+  verdict.floats = options.floats;
+  if (verdict.method != "sampled") return runner.is_late() ? verdict : RunWhole(runner, search, options);
+  if (verdict.status != Status::kTested) return verdict;
+  const std::optional<std::vector<Word>> symbols = space.OnlySymbols();
+  if (options.insists_on_proof && options.tries_proofs && symbols) {
+    if (std::optional<Verdict> proof = Fingerprints(runner, options).ProveLarge(*symbols)) return *proof;
+  }
+  verdict.reason += "; there is no proof, since it is too large to run whole";
+  return verdict;
+}
+
+/// A function from outside that only `after` calls, as when `tensorize` puts a C function in place of a loop nest.
+std::optional<std::string> FindNewCallee(const Subject& before, const Subject& after) {
+  const auto callees_of = [](const Subject& subject) {
+    std::set<std::string> names;
+    for (const ir::Function* function : subject.functions) {
+      ir::ForEachExpr(function->body, [&](const ir::Expr& expr) {
+        const ir::CallNode* call = ir::AsCall(expr, ir::Builtin::kCallExtern);
+        if (call && !subject.module.FindCallee(*call) && !ir::AtomicOf(*call) && !interpreter::Unfold(expr))
+          names.insert(call->operands[0]->As<ir::StringImmNode>()->value);
+      });
+    }
+    return names;
+  };
+  const std::set<std::string> known = callees_of(before);
+  for (const std::string& name : callees_of(after)) {
+    if (!known.contains(name)) return name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -138,9 +174,11 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
       if (symbol.fixed) verdict.fixed.push_back(symbol.Show(*symbol.fixed));
     }
   } else {
-    if (is_mute) return {.reason = std::string(kNothingToObserve)};
     if (!contract.unjudgeable.empty()) return {.reason = std::string(contract.unjudgeable)};
+    if (const auto callee = contract.stage == Stage::kSchedule ? FindNewCallee(before, after) : std::nullopt)
+      return {.reason = "the schedule brings in a call to " + *callee + ", whose meaning is not known"};
     verdict = Run(before, after, space, {{survey, SurveyOf(after)}, std::move(alignment.suspects)}, options);
+    if (is_mute && verdict.status != Status::kInvalid) return {.reason = std::string(kNothingToObserve)};
     if (verdict.status == Status::kRefuted && verdict.kind == FaultKind::kUninitialized) {
       if (const ir::Buffer buffer = CarriedBetweenKernels(before, threading))
         return {.reason = "before keeps the " + buffer->scope + " buffer " + buffer->name + " between kernels"};

@@ -15,6 +15,7 @@ OpenWindow::OpenWindow(Machine& machine, const LoopPlan& plan, bool is_checked)
   machine.outcome.is_partial = true;
   machine.trusts_independence |= !is_checked;
   if (!is_outermost_) return;
+  if (machine.width > 1 && !machine.speculations.empty()) machine.GiveUpLanes("");
   if (plan.has_unknown_stores || machine.width > 1) throw LimitReached("it cannot be sampled");
   for (const IndexNode* target : plan.targets) {
     Allocation* allocation = machine.memory.Find(target->value.base);

@@ -86,6 +86,17 @@ Release Tvm027() {
       {338, "llvm.sin"},   {341, "llvm.sinh"},     {348, "llvm.sqrt"},    {362, "llvm.tan"},    {363, "llvm.tanh"},
       {369, "llvm.trunc"}, {220, "llvm.llrint"}, {221, "llvm.llround"}, {233, "llvm.lrint"}, {234, "llvm.lround"},
   };
+  release.llvm_intrinsics.insert({
+      {594, "llvm.aarch64.neon.addp"},
+      {685, "llvm.aarch64.neon.saddlp"},
+      {691, "llvm.aarch64.neon.sdot"},
+      {702, "llvm.aarch64.neon.smull"},
+      {753, "llvm.aarch64.neon.udot"},
+      {3484, "llvm.amdgcn.sdot4"},
+      {15223, "llvm.x86.avx512.pmaddubs.w.512"},
+      {15224, "llvm.x86.avx512.pmaddw.d.512"},
+      {15348, "llvm.x86.avx512.vpdpbusd.512"},
+  });
   return release;
 }
 

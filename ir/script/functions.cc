@@ -48,7 +48,9 @@ Expr Arg(Args args, size_t position) { return args.Required(position).ToExpr(); 
 Type TypeArg(Args args, size_t position) { return args.Required(position, "dtype").ToType().type; }
 
 int Lanes(const Value& value) {
-  const int lanes = value.ToInt();
+  // `T.vscale() * 4` is read as a product of literals.
+  const bool is_product = value.kind == Value::Kind::kExpr && value.expr->kind == ExprKind::kMul;
+  const int lanes = (is_product ? Value::Of(Product(value.expr->operands[0], value.expr->operands[1])) : value).ToInt();
   if (lanes < 1 || lanes > kMaxVectorLanes) throw ScriptError(fmt::format("a vector has {} lanes", lanes));
   return lanes;
 }

@@ -6,8 +6,11 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -63,12 +66,12 @@ class Pass:
         mod = tvm.IRModule({"main": program}) if is_function else program
         before = _native.serialize(live(mod)), "before"
         name = type(self).__name__
-        text, checking, changes_signature = _native.transform(
+        scripts, checking, changes_signature = _native.transform(
             before, name, self._arguments, self._keywords, options_of(options)
         )
         if changes_signature and not all(isinstance(func, tvm.tirx.PrimFunc) for func in mod.functions.values()):
             raise Refusal(f"{name} would change a signature that Relax functions may rely on")
-        result = _rebuild(mod, text, options.get("function"))
+        result = _rebuild(mod, scripts)
         # TVM's parser folds as it reads, so what it gave is what is checked.
         self.verdict = verdict_of(_native.check(before, (_native.serialize(live(result)), "after"), checking))
         if not self.verdict:
@@ -76,16 +79,15 @@ class Pass:
         return result["main"] if is_function else result
 
 
-def _rebuild(mod: Any, text: str, only: str | None) -> Any:
-    """`mod` with the PrimFuncs of the script in place of its own."""
-    tvm = sys.modules["tvm"]
-    parsed = tvm.script.from_source(text, check_well_formed=False)
-    own = [var for var, func in mod.functions.items() if isinstance(func, tvm.tirx.PrimFunc)]
-    renamed = {parsed.get_global_var(_native.identifier(var.name_hint)): var for var in own}
-    parsed, result = parsed.replace_global_vars(renamed), mod.clone()
-    for var in own:
-        if not only or var.name_hint == only:
-            result[var] = parsed[var].with_attrs(mod[var].attrs)
+def _rebuild(mod: Any, scripts: dict[str, str]) -> Any:
+    """`mod` with these functions in place of its own."""
+    script = importlib.import_module("tvm.script")
+    callees = SimpleNamespace(**{_native.identifier(var.name_hint): var for var in mod.functions})
+    names = {"T": importlib.import_module("tvm.script.tirx"), "Module": callees}
+    result = mod.clone()
+    for name, text in scripts.items():
+        func = script.from_source(textwrap.dedent(text), names, check_well_formed=False)
+        result[name] = func.with_attrs(mod[name].attrs)
     return result
 
 

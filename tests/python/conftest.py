@@ -33,6 +33,17 @@ class Tircheck:
         assert len(records) == len(pairs)
         return records
 
+    def against_tvm(self, corpus, folder):
+        """Judges what TVM's FlattenBuffer and LowerMatchBuffer made against what ours make of the same programs."""
+        out, pairs = corpus
+        rivals = []
+        for pair in pairs:
+            if pair["pass"] in ("FlattenBuffer", "LowerMatchBuffer"):
+                ours = folder / f"ours{len(rivals)}.py"
+                ours.write_text(self("opt", out / pair["before"], "--pass", pair["pass"]).stdout)
+                rivals.append({"pass": pair["pass"], "before": ours, "after": out / pair["after"]})
+        return self.pairs(folder, rivals)
+
     def run(self, program, arrays, folder, *options):
         import numpy as np
 

@@ -77,3 +77,9 @@ def test_each_wrong_pair_is_refuted_for_its_reason(tircheck, root, tmp_path, suf
     for seed in range(5):
         records = tircheck.pairs(tmp_path, listed, "--seed", seed)
         assert [(r["verdict"], r["kind"]) for r in records] == [("refuted", case["kind"]) for case in cases]
+
+
+def test_our_passes_are_proved_against_tvms(tircheck, corpus, tmp_path):
+    records = tircheck.against_tvm(corpus, tmp_path)
+    assert len(records) > 17
+    assert [record for record in records if record["verdict"] != "proved"] == []

@@ -150,3 +150,9 @@ def test_the_last_stage_computes_what_numpy_does(tircheck, gpu_corpus, tmp_path,
     for ours, theirs in zip(results[reference.__code__.co_argcount :], expected, strict=True):
         tolerance = 5e-3 if ours.dtype == np.float16 else 1e-5
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * np.abs(theirs).max())
+
+
+def test_our_passes_are_proved_against_tvms(tircheck, gpu_corpus, tmp_path):
+    records = tircheck.against_tvm(gpu_corpus, tmp_path)
+    assert len(records) > 15
+    assert [record for record in records if record["verdict"] != "proved"] == []

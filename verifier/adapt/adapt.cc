@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "ir/text.h"
+#include "verifier/adapt/regroup.h"
 #include "verifier/adapt/relayout.h"
 #include "verifier/adapt/specialize.h"
 #include "verifier/judge.h"
@@ -41,6 +42,11 @@ Verdict Restate(Verdict verdict, const Adaptation& pair) {
 }  // namespace
 
 Verdict AdaptAndJudge(const Subject& before, const Subject& after, const Options& options) {
+  if (std::optional<ir::Function> regrouped = Regrouped(before.entry, after.entry); regrouped && !after.defect) {
+    Draft draft(after);
+    draft.Replace(std::move(*regrouped));
+    return AdaptAndJudge(before, draft.subject(), options);
+  }
   if (before.defect || after.defect || (options.sizes.empty() && options.inputs.empty() && options.remaps.empty()))
     return Judge(before, after, options);
   Adaptation pair{Draft(before), Draft(after), options};

@@ -6,7 +6,6 @@
 #include "ir/error.h"
 #include "ir/rewriter.h"
 #include "ir/visitor.h"
-#include "verifier/adapt/adaptation.h"
 #include "verifier/judge.h"
 
 namespace tircheck::verifier {
@@ -41,16 +40,20 @@ void Collect(const Stmt& stmt, Allocations& found) {
   }
 }
 
-ir::Function Showing(ir::Function function, const Allocations& own, const Allocations& others) {
+/// The entry comes first.
+ir::Module Showing(const Subject& subject, const Allocations& own, const Allocations& others) {
+  ir::Module module{subject.module.source};
+  for (const ir::Function* each : subject.functions) module.functions.emplace_back(*each).body = Evaluations().RewriteStmt(each->body);
+  ir::Function& function = module.functions[0];
   const ir::Block* root = function.body->As<ir::Block>();
   std::vector<Stmt> body{root ? root->body : function.body};
   for (const auto& [name, buffer] : own) {
     if (others.contains(name)) body.push_back(Show(ir::BufferData(buffer)));
   }
   ir::Block block = root ? *root : ir::Block{};
-  block.body = Evaluations().RewriteStmt(ir::MakeSeq(body));
+  block.body = ir::MakeSeq(body);
   function.body = root ? ir::MakeStmt(std::move(block)) : block.body;
-  return function;
+  return module;
 }
 
 }  // namespace
@@ -62,12 +65,11 @@ std::optional<Verdict> JudgeInternals(const Subject& before, const Subject& afte
     if (shows_allocations) Collect(before.entry.body, first);
     if (shows_allocations) Collect(after.entry.body, second);
     try {
-      Draft a(before);
-      Draft b(after);
-      a.Replace(Showing(before.entry, first, second));
-      b.Replace(Showing(after.entry, second, first));
-      const Subject shown = a.subject();
-      Verdict verdict = Judge(shown, b.subject(), options, true);
+      const ir::Module a = Showing(before, first, second);
+      const ir::Module b = Showing(after, second, first);
+      Verdict verdict = Judge(Subject(a, a.functions[0]), Subject(b, b.functions[0]), options, true);
+      // Showing a value is a fault only if it is uninitialised.
+      if (verdict.status == Verdict::Status::kInvalid && verdict.kind != FaultKind::kUninitialized) return verdict;
       verdict.reason = "nothing leaves the function, but in what it evaluates and stores " + verdict.reason;
       if (verdict.passes()) return verdict;
     } catch (const Unsupported&) {

@@ -18,8 +18,6 @@ using Status = Finding::Status;
 
 /// Past this, only the trials that every pair gets are run.
 constexpr int64_t kBudget = 2'000'000;
-/// Past this, not even those.
-constexpr int64_t kHardBudget = 5'000'000'000;
 /// For finding a first input on which `before` is defined.
 constexpr int64_t kSearchBudget = 300'000'000;
 constexpr int kSearchAttempts = 4 * TrialSource::kLevels;
@@ -75,8 +73,8 @@ class Campaign {
 
   bool WantsTrial(int number) const {
     const int64_t spent = runner_.steps() - search_steps_;
-    const bool is_owed = number < least_ || (agreed_ == 0 && number < 16 && !search_.samples);
-    return is_owed ? spent < kHardBudget : number < most_ && spent < budget_;
+    const bool is_owed = number < least_ || (agreed_ == 0 && number < 16 && (!search_.samples || was_rounded_));
+    return is_owed ? spent < (search_.samples ? 4 : 1) * OptionalSteps(options_) : number < most_ && spent < budget_;
   }
 
   std::optional<Trial> Propose(int number, int attempt) {
@@ -97,6 +95,7 @@ class Campaign {
     if (last_->status == Status::kAgree) ++agreed_;
     if (last_->status == Status::kAgree) compared_ += last_->compared;
     if (last_->status == Status::kInconclusive) ++inconclusive_;
+    was_rounded_ = last_->compared > 0;
     if (last_->status == Status::kUnjudgeable) unjudgeable_ = last_->message;
     if (last_->status == Status::kDiffer) Refute(trial);
     return true;
@@ -236,6 +235,8 @@ class Campaign {
   int64_t compared_ = 0;
   int excluded_ = 0;
   int inconclusive_ = 0;
+  /// The last sample had cells to compare, so other values may yet decide it.
+  bool was_rounded_ = false;
   std::string unjudgeable_;
   std::optional<std::pair<Trial, interpreter::Fault>> first_excluded_;
   bool assumes_modest_integers_ = false;

@@ -56,7 +56,7 @@ struct Trial {
   };
   std::optional<Overlap> overlap = {};
   uint64_t seed = 0;
-  /// Set to run only a sample: the position that Sampler::Choose takes.
+  /// Set to run only a sample: the position that ChooseSample takes.
   std::optional<uint64_t> sample = {};
 };
 

@@ -14,8 +14,10 @@ using interpreter::Outcome;
 
 /// Roughly how much dearer a step is with error bounds.
 constexpr int kBoundedCost = 8;
-/// Of the time limit, for whole runs. A pair needs up to ten of them.
-constexpr double kAffordableEachSecond = 2.5e6;
+/// Below this many stores a sample saves little.
+constexpr double kLeastSampled = 1e5;
+/// What a store comes to, roughly, over the several runs that a whole check makes.
+constexpr double kStepsEachStore = 48;
 constexpr int64_t kAffordableSerially = 2'000'000;
 
 /// Sets the flag while it lives.
@@ -39,7 +41,11 @@ interpreter::RunOptions LimitsFor(const Options& options) {
       .deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6))};
 }
 
-int64_t OptionalSteps(const Options& options) { return LimitsFor(options).max_steps / 32; }
+int64_t OptionalSteps(const Options& options) {
+  // Whoever sets a short limit has many pairs to judge, and wants most of them done long before it.
+  const double share = std::clamp(options.timeout_seconds / Options().timeout_seconds, 1.0 / 6, 1.0) / 32;
+  return static_cast<int64_t>(static_cast<double>(LimitsFor(options).max_steps) * share);
+}
 
 PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs,
                        const Options& options, bool needs_bounds)
@@ -51,8 +57,8 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
       threading_(ThreadingOf(before, after, contract_)),
       before_interpreter_(before.module, before.entry, threading_.before.reading),
       after_interpreter_(after.module, after.entry, threading_.after.reading),
-      samplers_{Sampler(before, options), Sampler(after, options)},
-      affordable_cost_(kAffordableEachSecond * options.timeout_seconds),
+      sizes_(options.sizes),
+      optional_steps_(OptionalSteps(options)),
       mode_(options.floats),
       needs_bounds_(needs_bounds),
       limits_(LimitsFor(options)) {
@@ -66,16 +72,14 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
   }
 }
 
-bool PairRunner::WantsSample() const {
-  return std::ranges::any_of(samplers_, [&](const Sampler& side) { return side.Cost() > affordable_cost_; }) &&
-         std::ranges::none_of(samplers_, [](const Sampler& side) { return side.Choose(0).empty(); });
-}
+bool PairRunner::IsHuge() const { return Cost() * kStepsEachStore > static_cast<double>(optional_steps_); }
 
 std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                        int64_t allowance, const Outcome* first) {
   const bool of_after = first != nullptr;
   interpreter::RunOptions limits = limits_;
-  limits.max_steps = std::min(allowance, limits_.max_steps);
+  const int64_t most = std::min(sample_ ? INT64_MAX : most_whole_steps_, limits_.max_steps);
+  limits.max_steps = std::min(allowance, most);
   limits.windows = sample_ ? &windows_[of_after ? 1 : 0] : nullptr;
   limits.model = of_after ? &first->trace : nullptr;
   limits.free_spaces = (of_after ? threading_.after : threading_.before).free_spaces;
@@ -91,30 +95,26 @@ std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interp
     steps_ += outcome.steps * (domain.planes() == 1 ? 1 : kBoundedCost);
     return outcome;
   } catch (const LimitReached& limit) {
-    if (allowance >= limits_.max_steps || std::chrono::steady_clock::now() > limits_.deadline) {
+    if (allowance > most && most < limits_.max_steps && !is_late() && Cost() < kLeastSampled) {
+      most_whole_steps_ = INT64_MAX;
+      return Run(inputs, domain, allowance, first);
+    }
+    if ((allowance >= most && (allowance == INT64_MAX || most == limits_.max_steps)) || is_late()) {
+      has_given_up_ = most < limits_.max_steps;
       throw LimitReached((of_after ? after : before).module.source + " was given up: " + limit.what());
     }
-    steps_ += allowance / 4;
+    steps_ += limits.max_steps / 4;
     return std::nullopt;
   }
 }
 
 std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                          Allowance allowance) {
-  std::optional<Outcome> second;
-  if (sample_) {
-    // Plain loops can follow `after` to the very cells that its tile computes.
-    const Outcome none;
-    windows_[1] = samplers_[1].Choose(*sample_);
-    if (samplers_[0].IsPlain() && !(second = Run(inputs, domain, allowance.after, &none))) return std::nullopt;
-    const std::optional<Box> box = second && !second->fault ? ComputedBox(inputs, *second) : std::nullopt;
-    windows_[0] = samplers_[0].Choose(*sample_, box ? &*box : nullptr);
-  }
   std::optional<Outcome> first = Run(inputs, domain, allowance.before, nullptr);
   if (!first) return std::nullopt;
   if (first->fault && !first->fault->is_raised_error)
     return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
-  if (!second) second = Run(inputs, domain, allowance.after, &*first);
+  std::optional<Outcome> second = Run(inputs, domain, allowance.after, &*first);
   return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
 }
 
@@ -133,7 +133,13 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   const int64_t start = steps_;
   const interpreter::Inputs inputs = space.Build(trial);
   RequireSameLayouts(inputs, after_params_);
-  sample_ = trial.sample;
+  for (size_t i = 0; i < trial.symbols.size(); ++i) sizes_[space.symbols()[i].var->name] = trial.symbols[i];
+  sample_ = trial.sample.has_value();
+  const auto is_serial = [](const Threading& side) {
+    return side.reading == interpreter::Reading::kSchedule && !side.prefers_lockstep;
+  };
+  if (sample_)
+    windows_ = ChooseSample({before, is_serial(threading_.before)}, {after, is_serial(threading_.after)}, sizes_, *trial.sample);
   steps_ += 4000;
   for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
   std::optional<Finding> finding;
@@ -159,7 +165,7 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
 std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Inputs& inputs, interpreter::Domain& domain,
                                                         int64_t max_steps) {
   RequireSameLayouts(inputs, after_params_);
-  sample_.reset();
+  sample_ = false;
   const int64_t start = steps_;
   const auto run = [&]() -> std::optional<Outcomes> {
     std::optional<Outcome> first = Run(inputs, domain, max_steps, nullptr);
@@ -178,6 +184,18 @@ std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Input
     if (!in_lockstep_[0] && !in_lockstep_[1]) throw;
   }
   return run();
+}
+
+std::optional<Outcome> PairRunner::RunAlone(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain) {
+  RequireSameLayouts(inputs, after_params_);
+  sample_ = false;
+  const Lockstep lockstep(tries_lockstep_);
+  const Outcome none;
+  try {
+    return Run(inputs, domain, INT64_MAX, of_after ? &none : nullptr);
+  } catch (const LimitReached&) {
+    return std::nullopt;
+  }
 }
 
 Finding PairRunner::Replay(const Trial& trial) {

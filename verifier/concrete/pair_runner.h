@@ -40,6 +40,8 @@ class PairRunner {
   };
   /// Empty if a side needs more steps. If `before` is undefined, `after` does not run.
   std::optional<Outcomes> RunBoth(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps);
+  /// Runs one side of a pair that makes no external call. Empty if the time limit is too short.
+  std::optional<interpreter::Outcome> RunAlone(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain);
   /// Starts the time limit again, so that a witness that was found late can still be replayed.
   void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
   /// Judges it afresh, and one iteration at a time if that is affordable.
@@ -47,8 +49,12 @@ class PairRunner {
   /// The last store of one side to a cell. Empty if it makes none.
   std::optional<interpreter::Moment> LastStore(bool of_after, const Trial& trial, int storage, int64_t cell);
 
-  /// Whether whole runs at the sizes that the program or the options fix would be slow, and a sample can be run.
-  bool WantsSample() const;
+  /// Whether whole runs are sure to be too slow, at the sizes that the program or the options fix.
+  bool IsHuge() const;
+  /// A whole run that needs more steps throws LimitReached, if its loops are large enough to be sampled.
+  void LimitWholeRuns(int64_t steps) { most_whole_steps_ = steps; }
+  bool has_given_up() const { return has_given_up_; }
+  bool is_late() const { return std::chrono::steady_clock::now() > limits_.deadline; }
   /// Whether a side has floats or atomics.
   bool needs_bounds() const { return needs_bounds_; }
   /// Of all runs so far, and of the last trial.
@@ -58,6 +64,7 @@ class PairRunner {
   int64_t run_steps() const { return run_steps_; }
 
  private:
+  double Cost() const { return std::max(CostOf(before, sizes_), CostOf(after, sizes_)); }
   std::optional<Finding> Judge(const interpreter::Inputs& inputs, Allowance allowance);
   std::optional<Finding> Judge(const interpreter::Inputs& inputs, interpreter::Domain& domain, Allowance allowance);
   /// Runs `before`, or given its outcome, `after`.
@@ -71,12 +78,15 @@ class PairRunner {
   interpreter::Interpreter after_interpreter_;
   /// For the sides that prefer it, until it has once made a difference.
   std::array<std::optional<interpreter::Interpreter>, 2> in_lockstep_;
-  std::array<Sampler, 2> samplers_;
-  double affordable_cost_;
+  /// Those that the options fix, and then those of the last trial.
+  Sizes sizes_;
+  int64_t optional_steps_;
+  int64_t most_whole_steps_ = INT64_MAX;
   /// Of the last trial.
-  std::optional<uint64_t> sample_;
+  bool sample_ = false;
   std::array<interpreter::Windows, 2> windows_;
   bool tries_lockstep_ = false;
+  bool has_given_up_ = false;
   FloatMode mode_;
   bool needs_bounds_;
   interpreter::RunOptions limits_;

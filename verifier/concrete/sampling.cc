@@ -3,25 +3,25 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "interpreter/operation.h"
 #include "ir/threads.h"
 #include "ir/visitor.h"
 
 namespace tircheck::verifier {
 namespace {
 
-using interpreter::Allocation;
 using interpreter::Window;
+using interpreter::Windows;
 using ir::Stmt;
 
-/// A nest that costs more is cut down to this, if its loops allow it.
-constexpr double kTileCost = 2e6;
-/// One that follows a box may cost this much, to cover it.
-constexpr double kBoxCost = 1.5e8;
-/// A thread's share of a matrix instruction.
-constexpr double kMatrixCost = 128;
-
-bool IsBound(const ir::For& loop) { return loop.kind == ir::ForKind::kThreadBinding; }
+/// A nest that costs no more runs whole.
+constexpr double kSmallCost = 2e5;
+/// The boxes grow until the sample costs this much, or `kGrowth` times as much as that of a single cell.
+constexpr double kSampleCost = 4e6;
+constexpr double kGrowth = 3;
+/// A block that costs more is not run whole.
+constexpr double kBlockCost = 2e7;
+constexpr int64_t kOverrun = 3;
+constexpr int64_t kWidestBox = 1 << 16;
 
 /// Whether the loop's variable reaches a block, and there feeds spatial axes alone: TVM's promise of independence.
 bool IsSpatial(const ir::For& loop) {
@@ -40,9 +40,11 @@ bool IsSpatial(const ir::For& loop) {
   return is_spatial && !is_other;
 }
 
-bool IsIndependent(const ir::For& loop) {
-  if (!IsBound(loop)) return loop.kind == ir::ForKind::kParallel || IsSpatial(loop);
-  return ir::AxisOf(loop.thread_tag).value_or(0) >= ir::kFirstBlockAxis && !ir::IsUnloweredReduction(loop);
+bool IsIndependent(const ir::For& loop, bool cuts_threads) {
+  if (loop.step) return false;
+  if (loop.kind != ir::ForKind::kThreadBinding) return loop.kind == ir::ForKind::kParallel || IsSpatial(loop);
+  if (ir::AxisOf(loop.thread_tag).value_or(0) < ir::kFirstBlockAxis) return cuts_threads && IsSpatial(loop);
+  return !ir::IsUnloweredReduction(loop);
 }
 
 /// The loop that is all that a body does, or null.
@@ -57,126 +59,139 @@ const ir::For* OnlyLoop(const Stmt& body) {
   return only_defines ? OnlyLoop(seq->stmts.back()) : nullptr;
 }
 
-std::vector<Stmt> PartsOf(const Stmt& stmt) {
-  if (const auto* seq = stmt->As<ir::Seq>()) return seq->stmts;
-  if (const auto* attr = stmt->As<ir::Attr>()) return {attr->body};
-  if (const auto* block = stmt->As<ir::Block>()) return {block->body};
-  if (const auto* loop = stmt->As<ir::While>()) return {loop->body};
+/// The outermost loops, in the order of the text.
+void CollectNests(const Stmt& stmt, std::vector<Stmt>& nests) {
   const auto* branch = stmt->As<ir::IfThenElse>();
-  if (!branch) return {};
-  return branch->else_case ? std::vector{branch->then_case, branch->else_case} : std::vector{branch->then_case};
+  if (stmt->As<ir::For>()) nests.push_back(stmt);
+  if (const auto* attr = stmt->As<ir::Attr>()) CollectNests(attr->body, nests);
+  if (const auto* block = stmt->As<ir::Block>()) CollectNests(block->body, nests);
+  if (const auto* loop = stmt->As<ir::While>()) CollectNests(loop->body, nests);
+  if (branch) CollectNests(branch->then_case, nests);
+  if (branch && branch->else_case) CollectNests(branch->else_case, nests);
+  for (size_t i = 0; stmt->As<ir::Seq>() && i < stmt->As<ir::Seq>()->stmts.size(); ++i)
+    CollectNests(stmt->As<ir::Seq>()->stmts[i], nests);
 }
+
+/// Samples one side, with boxes that are `width` long on each axis.
+class Slicer {
+ public:
+  Slicer(const Sampled& side, const Sizes& sizes, uint64_t position, int64_t width)
+      : sizes_(sizes), position_(position), width_(width), is_schedule_(side.has_serial_threads) {
+    for (const ir::Function* function : side.subject.functions) Slice(function->body);
+  }
+
+  Windows windows;
+  double cost = 0;
+
+ private:
+  /// In row-major order, so that a buffer and a flat view of it agree.
+  int64_t Pick(int64_t count) const {
+    const uint64_t fraction = position_ == 0 ? UINT64_MAX : position_ == 1 ? 0 : interpreter::Mix(position_, 0);
+    return static_cast<int64_t>(static_cast<unsigned __int128>(fraction) * static_cast<uint64_t>(count) >> 64);
+  }
+
+  Box TargetIn(const ir::Buffer& buffer, Box stored) const {
+    int64_t elements = 1;
+    std::vector<int64_t> shape;
+    for (size_t axis = 0; axis < stored.size(); ++axis) {
+      shape.push_back(std::max<int64_t>(ValueOf(buffer->shape[axis], sizes_).value_or(stored[axis].high + 1), 1));
+      if (__builtin_mul_overflow(elements, shape.back(), &elements)) return stored;
+    }
+    int64_t rest = Pick(elements);
+    for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      const int64_t first = std::max(std::min(rest % shape[axis], stored[axis].high), stored[axis].low) / width_ * width_;
+      stored[axis] = {first, std::min(first + width_, shape[axis]) - 1};
+    }
+    return stored;
+  }
+
+  void Slice(const Stmt& body) {
+    std::unordered_set<ir::Buffer> inner;
+    ir::ForEachStmt(body, [&](const Stmt& stmt) {
+      if (const auto* allocation = stmt->As<ir::AllocBuffer>()) inner.insert(allocation->buffer);
+      const auto* view = stmt->As<ir::DeclBuffer>();
+      if (view && inner.contains(ir::PointedBuffer(view->data))) inner.insert(view->buffer);
+      if (const auto* block = stmt->As<ir::Block>()) {
+        inner.insert(block->allocations.begin(), block->allocations.end());
+        for (const ir::MatchBuffer& match : block->matches) inner.insert(match.buffer);
+      }
+    });
+    Boxes wanted;
+    for (const auto& [buffer, stored] : ReachOf(body, sizes_, {}).stores) {
+      if (!inner.contains(buffer)) wanted[buffer] = TargetIn(buffer, stored);
+    }
+    std::vector<Stmt> nests;
+    CollectNests(body, nests);
+    for (auto nest = nests.rbegin(); nest != nests.rend(); ++nest) {
+      const Reach whole = ReachOf(*nest, sizes_, {});
+      const bool is_wanted = Meet(whole.stores, wanted);
+      Windows own = Cut(*nest, is_wanted ? &wanted : nullptr, false);
+      // Only where threads are plain loops can some of them be left out.
+      if (ReachOf(*nest, sizes_, own).cost > kBlockCost && (is_schedule_ || ir::HasUnloweredReduction(*nest)))
+        own = Cut(*nest, is_wanted ? &wanted : nullptr, true);
+      const Reach part = ReachOf(*nest, sizes_, own);
+      for (const auto& [buffer, box] : part.loads) {
+        // What a nest adds to, it needs only where it is itself needed.
+        if (is_wanted && !(part.stores.contains(buffer) && wanted.contains(buffer))) Include(wanted, buffer, box);
+      }
+      cost += whole.cost > kSmallCost ? part.cost : whole.cost;
+      if (whole.cost > kSmallCost) windows.insert(own.begin(), own.end());
+    }
+  }
+
+  /// With nothing wanted of the nest, it keeps a few iterations of each loop.
+  Windows Cut(const Stmt& nest, const Boxes* wanted, bool cuts_threads) const {
+    Windows own;
+    bool is_cut = false;
+    for (const ir::For* loop = nest->As<ir::For>(); loop; loop = OnlyLoop(loop->body)) {
+      const int64_t trips = ValueOf(loop->extent, sizes_).value_or(0);
+      if (trips <= 1 || !IsIndependent(*loop, cuts_threads)) continue;
+      // The least count, up to `trips`, for which the test holds of that window.
+      const auto least = [&](const auto& window_of) {
+        int64_t enough = trips;
+        for (int64_t too_few = 0; enough - too_few > 1;) {
+          const int64_t count = too_few + (enough - too_few) / 2;
+          own[loop] = window_of(count);
+          (Meet(ReachOf(nest, sizes_, own).stores, *wanted) ? enough : too_few) = count;
+        }
+        return enough;
+      };
+      int64_t first = !wanted ? Pick(trips) : least([](int64_t count) { return Window{0, count}; }) - 1;
+      int64_t last = !wanted ? first : trips - least([&](int64_t count) { return Window{trips - count, count}; });
+      // Iterations just past either end store nothing that is wanted, but may store out of bounds.
+      if (position_ == 0 && trips - last <= kOverrun) last = trips - 1;
+      if (position_ == 1 && first < kOverrun) first = 0;
+      own[loop] = {first, std::max<int64_t>(last - first, 0) + 1};
+      is_cut |= own[loop].count < trips;
+    }
+    return is_cut ? own : Windows{};
+  }
+
+  const Sizes& sizes_;
+  uint64_t position_;
+  int64_t width_;
+  bool is_schedule_;
+};
 
 }  // namespace
 
-std::optional<int64_t> Sampler::TripsOf(const ir::For& loop) const {
-  if (loop.step) return std::nullopt;
-  return interpreter::EvaluateScalar(loop.extent, [&](const ir::VarNode& var) {
-    const auto size = options_.sizes.find(var.name);
-    return size == options_.sizes.end() ? std::nullopt : std::optional(size->second);
-  });
-}
-
-/// `tags` are those of the bound loops round it. One of them again is the same axis.
-double Sampler::CostOf(const Stmt& stmt, std::vector<std::string_view>& tags) const {
-  if (const auto* store = stmt->As<ir::Store>()) return store->value->type.lanes;
-  if (const auto* evaluate = stmt->As<ir::Evaluate>()) {
-    const auto* call = evaluate->value->As<ir::CallNode>();
-    const bool multiplies = call && (call->builtin == ir::Builtin::kMmaSync || call->builtin == ir::Builtin::kPtxMma);
-    return multiplies ? kMatrixCost : 1;
-  }
-  if (const auto* loop = stmt->As<ir::For>()) {
-    const bool repeats = IsBound(*loop) && std::ranges::count(tags, loop->thread_tag) > 0;
-    // The sizes that are left free are mostly small.
-    const int64_t trips = repeats ? 1 : TripsOf(*loop).value_or(1);
-    tags.emplace_back(loop->thread_tag);
-    const double cost = static_cast<double>(trips) * CostOf(loop->body, tags);
-    tags.pop_back();
-    return cost;
-  }
+double CostOf(const Subject& subject, const Sizes& sizes) {
   double cost = 0;
-  for (const Stmt& part : PartsOf(stmt)) cost += CostOf(part, tags);
+  for (const ir::Function* function : subject.functions) cost += ReachOf(function->body, sizes, {}).cost;
   return cost;
 }
 
-void Sampler::ForEachHeavyNest(const Stmt& stmt, const std::function<void(const Stmt&, double)>& visit) const {
-  for (const Stmt& part : PartsOf(stmt)) ForEachHeavyNest(part, visit);
-  std::vector<std::string_view> tags;
-  if (const double cost = stmt->As<ir::For>() ? CostOf(stmt, tags) : 0; cost > kTileCost) visit(stmt, cost);
-}
-
-double Sampler::Cost() const {
-  double total = 0;
-  for (const ir::Function* function : subject_.functions)
-    ForEachHeavyNest(function->body, [&](const Stmt& /*nest*/, double cost) { total += cost; });
-  return total;
-}
-
-bool Sampler::IsPlain() const {
-  return std::ranges::none_of(subject_.functions,
-                              [](const ir::Function* function) { return ir::ThreadUseOf(function->body).has_threads; });
-}
-
-interpreter::Windows Sampler::Choose(uint64_t position, const Box* wanted) const {
-  interpreter::Windows windows;
-  const auto cut = [&](const Stmt& nest, double cost) {
-    const Box* box = wanted;
-    size_t depth = 0;
-    for (const ir::For* loop = nest->As<ir::For>(); loop && cost > kTileCost; loop = OnlyLoop(loop->body), ++depth) {
-      const int64_t trips = TripsOf(*loop).value_or(0);
-      const bool is_axis = box && depth < box->shape.size() && (trips == box->shape[depth] || trips == 0);
-      if (!is_axis && box && depth > 0 && cost <= kBoxCost) break;
-      if (!is_axis) box = nullptr;
-      if (trips <= 1 || !IsIndependent(*loop)) continue;
-      const double each = cost / static_cast<double>(trips);
-      Window window = is_axis ? box->ranges[depth] : Window{0, trips};
-      const auto count = static_cast<int64_t>(
-          std::clamp((is_axis ? kBoxCost : kTileCost) / each, 1.0, static_cast<double>(window.count)));
-      // A box is worth covering on every axis, so the inner ones are cut first.
-      const bool defers = is_axis && depth + 1 < box->shape.size() && window.count < trips;
-      const auto spare = static_cast<uint64_t>(window.count - count);
-      if (!defers) {
-        window.first += static_cast<int64_t>(
-            position == 0 ? spare
-            : position == 1
-                ? 0
-                : interpreter::Mix(position, trips, std::hash<std::string>()(loop->thread_tag)) % (spare + 1));
-        window.count = count;
-      }
-      if (window.count < trips) windows[loop] = window;
-      cost = each * static_cast<double>(window.count);
-    }
-  };
-  for (const ir::Function* function : subject_.functions) ForEachHeavyNest(function->body, cut);
-  return windows;
-}
-
-std::optional<Box> ComputedBox(const interpreter::Inputs& inputs, interpreter::Outcome& outcome) {
-  for (const interpreter::Argument& tensor : inputs.arguments) {
-    if (tensor.kind != interpreter::Argument::Kind::kTensor || !outcome.storages[tensor.storage]->was_written) continue;
-    Allocation& storage = *outcome.storages[tensor.storage];
-    std::vector<int64_t> low = tensor.shape;
-    std::vector<int64_t> high(low.size(), -1);
-    const auto include = [&](int64_t cell) {
-      const auto indices = tensor.IndicesOf(cell);
-      for (size_t k = 0; indices && k < low.size(); ++k) {
-        low[k] = std::min(low[k], (*indices)[k]);
-        high[k] = std::max(high[k], (*indices)[k]);
-      }
-    };
-    for (const int64_t page : storage.Pages()) {
-      const int64_t start = page << Allocation::kPageShift;
-      const interpreter::Word* words = storage.Page(page);
-      const int64_t count = std::min(Allocation::kPageCells, storage.total_cells() - start);
-      for (int64_t i = 0; i < count; ++i) {
-        if (words[i] != interpreter::kUndef) include(start + i);
-      }
-    }
-    Box box{tensor.shape, {}};
-    for (size_t k = 0; k < low.size(); ++k) box.ranges.push_back({low[k], high[k] - low[k] + 1});
-    if (!low.empty() && high[0] >= 0) return box;
+std::array<Windows, 2> ChooseSample(const Sampled& before, const Sampled& after, const Sizes& sizes, uint64_t position) {
+  std::array<Windows, 2> chosen;
+  double most = 0;
+  for (int64_t width = 1; width <= kWidestBox; width *= 2) {
+    std::array sides{Slicer(before, sizes, position, width), Slicer(after, sizes, position, width)};
+    const double cost = sides[0].cost + sides[1].cost;
+    if (width == 1) most = std::max(kSampleCost, kGrowth * cost);
+    if (cost > most) break;
+    chosen = {std::move(sides[0].windows), std::move(sides[1].windows)};
   }
-  return std::nullopt;
+  return chosen;
 }
 
 }  // namespace tircheck::verifier

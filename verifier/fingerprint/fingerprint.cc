@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "interpreter/symbolic/field_domain.h"
 #include "interpreter/symbolic/tree_domain.h"
@@ -97,13 +98,21 @@ std::optional<PairRunner::Outcomes> Fingerprints::Run(const std::vector<Word>& s
     outcomes.reset();
   }
   if (!outcomes) return refuse("it is too large to run on symbols");
-  const auto& [before, after] = *outcomes;
+  is_runnable_ = AreSound(outcomes->before, outcomes->after);
+  return is_runnable_ ? std::move(outcomes) : std::nullopt;
+}
+
+bool Fingerprints::AreSound(const Outcome& before, const Outcome& after) {
+  const auto refuse = [&](std::string obstacle) {
+    obstacle_ = std::move(obstacle);
+    return false;
+  };
   // What `before` does wrong here it may do only on some inputs, so that excuses nothing.
   if (before.fault || after.fault || after.eager_fault || after.misaligned || after.mislaunched || (after.discontiguous && !before.discontiguous) ||
       (before.raced && branches_on_data_))
     return refuse("it could not be shown to be defined on all data");
   if (before.exposed_address || after.exposed_address) return refuse("it turns a pointer into a number");
-  return outcomes;
+  return true;
 }
 
 Verdict Fingerprints::Proof(const std::vector<Word>& symbols, FloatMode floats, std::string reason) const {
@@ -132,6 +141,43 @@ std::optional<Verdict> Fingerprints::ProveExact(const std::vector<Word>& symbols
   return Proof(symbols, FloatMode::kExact, "every result comes from the same operations on the same inputs");
 }
 
+Verdict Fingerprints::RealProof(const std::vector<Word>& symbols) const {
+  const bool has_floats = given_.needs_bounds();
+  Verdict verdict =
+      Proof(symbols, has_floats ? FloatMode::kReal : FloatMode::kExact, "every result is the same formula of the inputs");
+  if (has_floats) verdict.assumptions.emplace_back("every float that before computes is finite");
+  return verdict;
+}
+
+std::optional<Verdict> Fingerprints::ProveLarge(const std::vector<Word>& symbols) {
+  if ((given_.needs_bounds() && options_.floats == FloatMode::kExact) || options_.aliasing) return std::nullopt;
+  inputs_ = SymbolicInputs(given_.space, symbols, Mix(options_.seed, 2));
+  std::promise<Outcome*> first;
+  std::future<Outcome*> first_result = first.get_future();
+  // An outcome must end on the thread that made it, so the other thread only reads this one's, and waits for it.
+  std::future<bool> agree = std::async(std::launch::async, [&] {
+    PairRunner runner(given_.before, given_.after, given_.space, options_, false);
+    interpreter::FieldDomain domain(options_.seed, INT64_MAX);
+    std::optional<Outcome> after = runner.RunAlone(true, inputs_, domain);
+    Outcome* before = first_result.get();
+    return before && after && AreSound(*before, *after) && before->trace.empty() && after->trace.empty() &&
+           HaveSameFormulas(domain, *before, *after) && after->risks.AreAmong(before->risks);
+  });
+  interpreter::FieldDomain domain(options_.seed, INT64_MAX);
+  std::optional<Outcome> before;
+  try {
+    before = given_.RunAlone(false, inputs_, domain);
+    first.set_value(before ? &*before : nullptr);
+  } catch (...) {
+    first.set_exception(std::current_exception());
+  }
+  try {
+    return agree.get() ? std::optional(RealProof(symbols)) : std::nullopt;
+  } catch (const interpreter::NeedsValue&) {
+    return std::nullopt;
+  }
+}
+
 std::optional<Verdict> Fingerprints::ProveReal(const std::vector<Word>& symbols) {
   const bool has_floats = given_.needs_bounds();
   if (!is_runnable_ || (has_floats && options_.floats == FloatMode::kExact)) return std::nullopt;
@@ -149,9 +195,7 @@ std::optional<Verdict> Fingerprints::ProveReal(const std::vector<Word>& symbols)
     }
     obstacle_ = "after does an operation on data that may be undefined, and before does not";
     if (after.risks.AreAmong(before.risks)) {
-      Verdict verdict = Proof(symbols, has_floats ? FloatMode::kReal : FloatMode::kExact,
-                              "every result is the same formula of the inputs");
-      if (has_floats) verdict.assumptions.emplace_back("every float that before computes is finite");
+      Verdict verdict = RealProof(symbols);
       if (is_modest) verdict.assumptions.push_back(ModestIntegers());
       return verdict;
     }

@@ -22,6 +22,9 @@ class Fingerprints {
   /// In a field: the same formulas. It follows ProveExact.
   std::optional<Verdict> ProveReal(const std::vector<Word>& symbols);
 
+  /// In a field, with no limit but that of time, and each side on a thread of its own.
+  std::optional<Verdict> ProveLarge(const std::vector<Word>& symbols);
+
   /// Whether the last proof in a field should stand only if concrete runs find no witness.
   bool is_delicate() const { return is_delicate_; }
   /// Why there is no proof.
@@ -32,6 +35,9 @@ class Fingerprints {
 
   /// Empty if the run is no basis for a proof.
   std::optional<PairRunner::Outcomes> Run(const std::vector<Word>& symbols, interpreter::Domain& domain);
+  /// Whether the two ran alike on all data, whatever they computed.
+  bool AreSound(const interpreter::Outcome& before, const interpreter::Outcome& after);
+  Verdict RealProof(const std::vector<Word>& symbols) const;
   /// Goes on with programs that have no branches on data, and perhaps plain casts. False if that changes nothing.
   bool Rewrite(bool with_conversions);
   Verdict Proof(const std::vector<Word>& symbols, FloatMode floats, std::string reason) const;

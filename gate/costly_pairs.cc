@@ -1,0 +1,46 @@
+#include "gate/costly_pairs.h"
+
+#include "ir/equal.h"
+#include "ir/threads.h"
+#include "verifier/contract.h"
+
+namespace tircheck::gate {
+namespace {
+
+constexpr size_t kMostPairs = 16;
+constexpr double kCostlySeconds = 0.02;
+
+bool MeanTheSame(const ir::Module& a, const ir::Module& b) {
+  if (a.functions.size() != 1 || b.functions.size() != 1 || a.fixes_vscale != b.fixes_vscale) return false;
+  const ir::Function& x = a.functions[0];
+  const ir::Function& y = b.functions[0];
+  return x.body && y.body && ir::Identical(x, y) && ir::DeviceOf(x) == ir::DeviceOf(y) &&
+         x.IntAttr("s_tir") == y.IntAttr("s_tir") && x.is_noalias() == y.is_noalias();
+}
+
+bool OweTheSame(const Options& a, const Options& b) {
+  // Assumptions and maps go by names, which Identical ignores.
+  return verifier::ContractOf(a.pass, "") == verifier::ContractOf(b.pass, "") && a.stage == b.stage &&
+         a.tolerance == b.tolerance && a.assumptions.empty() && a.remaps.empty() && b.remaps.empty();
+}
+
+}  // namespace
+
+std::optional<Verdict> CostlyPairs::Find(const Pair& pair) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, verdict] : pairs_) {
+    if (OweTheSame(known.options, pair.options) && MeanTheSame(known.before, pair.before) &&
+        MeanTheSame(known.after, pair.after))
+      return verdict;
+  }
+  return std::nullopt;
+}
+
+void CostlyPairs::Add(Pair pair, const Verdict& verdict, double seconds) {
+  if (seconds < kCostlySeconds || !verdict.passes()) return;
+  const std::scoped_lock lock(mutex_);
+  pairs_.emplace_front(std::move(pair), verdict);
+  if (pairs_.size() > kMostPairs) pairs_.pop_back();
+}
+
+}  // namespace tircheck::gate
