@@ -66,4 +66,6 @@ format: $(VENV)/installed
 	$(VENV)/bin/ruff format
 
 bench: develop $(VENV)/installed
+	$(call install_packages,pocl-opencl-icd)
+	$(VENV)/bin/python bench/local_pad.py $(TIRCHECK)
 	$(VENV)/bin/python bench/speed.py $(TIRCHECK) build/bench

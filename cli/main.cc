@@ -187,11 +187,11 @@ int Main(int argc, char** argv) {
   AddInputOptions(run, request, spelled);
 
   CLI::App& opt = *app.add_subcommand("opt", "Apply our passes, check each, and print the result");
-  opt.footer("Passes:\n" + opt::ListPasses() + "\n\nThe program goes to standard output and the verdicts to standard error. A pass that refuses exits 3.");
+  opt.footer(
+      "Passes:\n" + opt::ListPasses() +
+      "\n\nThe program goes to standard output and the verdicts to standard error. A pass that refuses exits 3.");
   opt.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
-  opt.add_option("--pass", request.passes, "A pass to apply")
-      ->type_name("NAME[:ARGS]")
-      ->allow_extra_args(false);
+  opt.add_option("--pass", request.passes, "A pass to apply")->type_name("NAME[:ARGS]")->allow_extra_args(false);
   opt.add_option("--func", request.options.function, "Transform only this function")->type_name("NAME");
   AddJudgingOptions(opt, request, spelled);
 

@@ -24,11 +24,12 @@ int Opt(const Request& request) {
   for (const opt::Step& step : pipeline) {
     const auto start = std::chrono::steady_clock::now();
     opt::Result result = opt::Apply(module, step, options);
-    const report::Record record{.before = module.source,
-                                .after = fmt::format("{} after {}", module.source, step.pass),
-                                .pass = step.pass,
-                                .verdict = result.verdict,
-                                .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+    const report::Record record{
+        .before = module.source,
+        .after = fmt::format("{} after {}", module.source, step.pass),
+        .pass = step.pass,
+        .verdict = result.verdict,
+        .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
     if (request.json) {
       Print(report::ToJson(record));
     } else {

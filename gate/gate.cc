@@ -134,6 +134,7 @@ std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& 
   options.pass = step.pass;
   options.stage = step.terms.stage;
   options.tolerance = step.terms.tolerance;
+  options.assumptions.insert(options.assumptions.end(), step.terms.assumptions.begin(), step.terms.assumptions.end());
   options.allows_unused = options.observes_internals = true;
   const auto unreadable = [&](const std::string& reason) -> std::vector<Finding> {
     const std::string key = Hash(step.pass + step.before->json() + step.after->json());
@@ -168,11 +169,12 @@ std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& 
     const std::string key = Hash(report::ReplayCommand(was, is, options) + step.obstacle);
     Entry entry = Remember(key, [&] {
       const auto start = std::chrono::steady_clock::now();
-      CostlyPairs::Pair pair{callees, results, options};
-      const std::optional<Verdict> known = step.obstacle.empty() ? costly_.Find(pair) : Verdict{.reason = step.obstacle};
+      RecentSchedules::Pair pair{callees, results, options};
+      const std::optional<Verdict> known =
+          step.obstacle.empty() ? recent_.Find(pair) : Verdict{.reason = step.obstacle};
       const Verdict verdict = known ? *known : Check(before, after, options);
       const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-      costly_.Add(std::move(pair), verdict, taken.count());
+      recent_.Add(std::move(pair), verdict);
       return EntryOf(key, options, verdict, taken.count(),
                      verdict.status == Status::kRefuted ? Baseline::Identify(callees) : "");
     });

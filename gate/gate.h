@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "gate/baseline.h"
-#include "gate/costly_pairs.h"
+#include "gate/recent_schedules.h"
 #include "gate/session.h"
 #include "gate/step.h"
 
@@ -45,7 +45,7 @@ class Gate {
 
   Session session_;
   Baseline baseline_;
-  CostlyPairs costly_;
+  RecentSchedules recent_;
   std::mutex mutex_;
   std::unordered_map<std::string, Entry> judged_;
   std::set<std::string> journaled_;

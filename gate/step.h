@@ -14,8 +14,9 @@ struct Terms {
   std::string stage = {};
   double tolerance = 0;
   std::map<std::string, std::string> remaps = {};
+  std::vector<std::string> assumptions = {};
 
-  bool empty() const { return stage.empty() && tolerance == 0 && remaps.empty(); }
+  bool empty() const { return stage.empty() && tolerance == 0 && remaps.empty() && assumptions.empty(); }
 };
 
 /// The name of a step whose inner steps are primitives, each starting where the last one ended.

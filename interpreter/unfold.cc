@@ -125,7 +125,8 @@ Expr Foreign(const ir::CallNode& call) {
     if (fits) return ir::Call(call.type, *builtin, std::move(arguments));
   }
   const bool rounds_away = name == "llvm.lround" || name == "llvm.llround";
-  if ((rounds_away || name == "llvm.lrint" || name == "llvm.llrint") && call.operands.size() == 2 && call.type.is_signed()) {
+  if ((rounds_away || name == "llvm.lrint" || name == "llvm.llrint") && call.operands.size() == 2 &&
+      call.type.is_signed()) {
     const Expr& x = call.operands[1];
     if (x->type.is_float() && x->type.lanes == call.type.lanes)
       return ir::Cast(call.type, ir::Call(x->type, rounds_away ? Builtin::kRoundAway : Builtin::kNearbyint, {x}));

@@ -63,7 +63,8 @@ class StmtPrinter : public script::ExprPrinter {
     if (buffer.data_alignment != 64) text += fmt::format(", align={}", buffer.data_alignment);
     if (buffer.offset_factor != 1) text += fmt::format(", offset_factor={}", buffer.offset_factor);
     if (!buffer.axis_separators.empty())
-      text += ", axis_separators=[" + Join(buffer.axis_separators, ", ", [](size_t axis) { return std::to_string(axis); }) + "]";
+      text += ", axis_separators=[" +
+              Join(buffer.axis_separators, ", ", [](size_t axis) { return std::to_string(axis); }) + "]";
     return text;
   }
 

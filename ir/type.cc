@@ -61,8 +61,7 @@ std::optional<Type> ParseType(std::string_view name) {
   std::string_view rest = name;
   const std::optional<Type> element = ConsumeElement(rest);
   if (element && rest.empty()) return element;
-  if (rest.starts_with("float4_") || rest.starts_with("float6_") ||
-      rest.starts_with("custom[")) {
+  if (rest.starts_with("float4_") || rest.starts_with("float6_") || rest.starts_with("custom[")) {
     throw Unsupported("the type " + std::string(name));
   }
   const int scale = Consume(rest, "xvscale") ? kVscale : 1;

@@ -94,7 +94,8 @@ Result Apply(const ir::Module& module, const Step& step, const Options& options)
     if (result.verdict.status != Verdict::Status::kRefuted) result.module = std::move(transformed.module);
     return result;
   } catch (const Refusal& refusal) {
-    return {{.status = Verdict::Status::kInvalid, .reason = fmt::format("{} refuses {}: {}", step.pass, module.Place(refusal.line), refusal.what())}};
+    return {{.status = Verdict::Status::kInvalid,
+             .reason = fmt::format("{} refuses {}: {}", step.pass, module.Place(refusal.line), refusal.what())}};
   }
 }
 

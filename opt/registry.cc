@@ -165,8 +165,9 @@ Function TransformLayout(Function function, const std::string& name, const std::
   const std::string old_shape = "[" + Join(buffer->shape, ", ", spell) + "]";
   reader.ReadShape(old_shape, origin);
   std::erase_if(symbols, [&](const Symbol& symbol) { return !reader.HasMet(symbol.name); });
-  std::ranges::copy_if(options.assumptions, std::back_inserter(limits.assumptions),
-                       [&](const std::string& assumption) { return verifier::ReadAssumption(assumption, symbols) != nullptr; });
+  std::ranges::copy_if(options.assumptions, std::back_inserter(limits.assumptions), [&](const std::string& assumption) {
+    return verifier::ReadAssumption(assumption, symbols) != nullptr;
+  });
   for (const ir::Var& index : map.indices) variables[index->name] = index;
   const RemapVerdict verdict = CheckRemap({old_shape, text}, limits);
   if (verdict.status != Verdict::Status::kProved || !verdict.shape) {
@@ -219,7 +220,8 @@ const std::vector<Entry>& Registry() {
          for (const auto& [name, map] : step.keywords) result = TransformLayout(result, name, map, options);
          return result;
        }},
-      {"CompactBuffer", "[:BUFFER]", [](const Step& step) { return step.arguments.size() <= 1 && step.keywords.empty(); },
+      {"CompactBuffer", "[:BUFFER]",
+       [](const Step& step) { return step.arguments.size() <= 1 && step.keywords.empty(); },
        [](const Function& function, const Step& step, Options& /*options*/) {
          return passes::CompactBuffer(function,
                                       step.arguments.empty() ? nullptr : Named(function, step.arguments[0]).buffer());

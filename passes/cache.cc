@@ -31,7 +31,8 @@ class Stages {
   const Stmt& last() const { return last_; }
   std::vector<Site> Select(std::vector<Site> sites) const {
     std::erase_if(sites, [&](const Site& site) {
-      return !site.is_kept && !site.IsInside(first_) && !site.IsInside(last_) && (site.order < from_ || site.order > to_);
+      return !site.is_kept && !site.IsInside(first_) && !site.IsInside(last_) &&
+             (site.order < from_ || site.order > to_);
     });
     return sites;
   }
@@ -104,7 +105,9 @@ class Cache {
     if (caching_.block.empty() && !stores.empty()) {
       // Those who read the finished buffer, if there are any.
       const Stmt producer = Stages(cached_, stores.back(), stores.back()).last();
-      const auto is_early = [&](const Site& load) { return load.order < stores.back().order || load.IsInside(producer); };
+      const auto is_early = [&](const Site& load) {
+        return load.order < stores.back().order || load.IsInside(producer);
+      };
       if (!is_early(loads.back())) std::erase_if(loads, is_early);
     }
     const Stages stages = StagesOf(loads, false);
@@ -141,7 +144,8 @@ class Cache {
       return stmt->As<ir::Block>() && stmt->As<ir::Block>()->name == caching_.block;
     };
     std::vector<Site> sites = cached_.SitesOf(kind);
-    if (caching_.block.empty() && sites.empty()) throw Refusal(fmt::format("nothing {} {} by name", verb, cached_.name));
+    if (caching_.block.empty() && sites.empty())
+      throw Refusal(fmt::format("nothing {} {} by name", verb, cached_.name));
     if (!caching_.block.empty())
       std::erase_if(sites, [&](const Site& site) { return std::ranges::none_of(site.path, is_named); });
     if (sites.empty()) throw Refusal(fmt::format("no block named {} {} {}", caching_.block, verb, cached_.name));
@@ -165,9 +169,10 @@ class Cache {
     for (const Expr& extent : cache_->shape) {
       const Expr zero = ir::Constant(extent->type, 0);
       const std::optional<ir::Range> hull = HullOf(sites, box.size(), round_);
-      const bool fits = hull && Follows(Running(cached_.definition),
-                                        AllOf({ir::Combine(ir::ExprKind::kGE, hull->min, zero),
-                                               ir::Combine(ir::ExprKind::kLE, ir::Sum(hull->min, hull->extent), extent)}));
+      const bool fits =
+          hull && Follows(Running(cached_.definition),
+                          AllOf({ir::Combine(ir::ExprKind::kGE, hull->min, zero),
+                                 ir::Combine(ir::ExprKind::kLE, ir::Sum(hull->min, hull->extent), extent)}));
       box.push_back(fits ? *hull : ir::Range{zero, extent});
     }
     return box;

@@ -15,12 +15,14 @@ namespace {
 using enum ir::ExprKind;
 using ir::Expr;
 
-/// The loops of which each iteration has its own copy. The threads of a block have one between them, unless it is local.
+/// The loops of which each iteration has its own copy. The threads of a block have one between them, unless it is
+/// local.
 Round LifetimeOf(const BufferUsage& buffer) {
   Round round;
   for (const Loop& loop : buffer.definition.loops) {
     const bool is_virtual = loop.node && loop.node->thread_tag.starts_with("vthread");
-    if (loop.node && (!(loop.is_thread() || is_virtual) || buffer.buffer()->scope == "local")) round.push_back(loop.var);
+    if (loop.node && (!(loop.is_thread() || is_virtual) || buffer.buffer()->scope == "local"))
+      round.push_back(loop.var);
   }
   return round;
 }

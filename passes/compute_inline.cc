@@ -73,7 +73,8 @@ void RequireSelfContained(const Usage& usage, const Site& site, const BufferUsag
   };
   for (size_t axis = 0; axis < indices.size(); ++axis) {
     const bool is_unit = ir::AsInt(indices[axis]) == 0 && ir::AsInt(store.access.buffer->shape[axis]) == 1;
-    if (store.access.mask || (!is_unit && (!ir::AsVar(indices[axis]) || std::ranges::count(indices, indices[axis]) > 1)))
+    if (store.access.mask ||
+        (!is_unit && (!ir::AsVar(indices[axis]) || std::ranges::count(indices, indices[axis]) > 1)))
       refuse("does not have a different variable for each index");
   }
   if (ir::HasEffects(store.value)) refuse("is set by a call with effects");
@@ -139,7 +140,8 @@ ir::Function ComputeInline(const ir::Function& function, const ir::Buffer& buffe
     throw Refusal(fmt::format("{} has an opaque access, {}", name, Route(opaque[0])), opaque[0].line());
   for (const BufferUsage& view : usage.buffers()) {
     if (view.source == buffer)
-      throw Refusal(fmt::format("{} has an opaque access, through the view {}", name, view.name), view.definition.line());
+      throw Refusal(fmt::format("{} has an opaque access, through the view {}", name, view.name),
+                    view.definition.line());
   }
   const std::vector<Site> stores = inlined.SitesOf(Kind::kStore);
   if (stores.size() != 1) {

@@ -21,7 +21,8 @@ using Values = std::unordered_map<ir::Var, Expr>;
 Values GuessIteration(const Site& store, const Site& load, const Round& round) {
   Values first;
   for (const Loop& loop : store.loops) {
-    if (std::ranges::count(round, loop.var) == 0) first[loop.var] = ir::Convert(loop.var->type, ir::Substitute(loop.min, first));
+    if (std::ranges::count(round, loop.var) == 0)
+      first[loop.var] = ir::Convert(loop.var->type, ir::Substitute(loop.min, first));
   }
   std::vector<Expr> box;
   for (size_t axis = 0; axis < store.indices.size(); ++axis) {
@@ -43,7 +44,8 @@ Values GuessIteration(const Site& store, const Site& load, const Round& round) {
     second[loop.var] = ir::Sum(first[loop.var], ir::Constant(loop.var->type, 1));
     std::vector<Expr> indices = store.indices;
     for (Expr& index : indices) index = ir::Substitute(index, second);
-    if (const int64_t weight = ir::AsInt(distance_to(indices)).value_or(0); weight > 0) weights.emplace_back(weight, loop.var);
+    if (const int64_t weight = ir::AsInt(distance_to(indices)).value_or(0); weight > 0)
+      weights.emplace_back(weight, loop.var);
   }
   std::ranges::stable_sort(weights, std::greater(), &std::pair<int64_t, ir::Var>::first);
   Values guess = first;

@@ -1,4 +1,5 @@
-// Questions about the executions of sites, for Z3. Where it cannot tell, the answer is the one that makes a pass refuse.
+// Questions about the executions of sites, for Z3. Where it cannot tell, the answer is the one that makes a pass
+// refuse.
 //
 // Two accesses are taken to meet when their indices agree on every axis, so a pass first calls RequireWithinAxes.
 #pragma once

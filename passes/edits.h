@@ -16,8 +16,8 @@ ir::Function Redefine(ir::Function function, const ir::Buffer& old, const ir::Bu
 /// Allocates `extra` where `buffer` is defined, and has the same blocks lose their reads and writes.
 ir::Function AllocateBeside(ir::Function function, const ir::Buffer& buffer, const ir::Buffer& extra);
 
-/// Replaces the axes of the chosen blocks by their values, and their `init` by a branch, so that they may use outer loop
-/// variables. Throws Refusal for a reduction across threads, which only its axes mark.
+/// Replaces the axes of the chosen blocks by their values, and their `init` by a branch, so that they may use outer
+/// loop variables. Throws Refusal for a reduction across threads, which only its axes mark.
 ir::Function MakeOpaque(ir::Function function, const std::function<bool(const ir::Stmt&)>& is_chosen);
 
 bool HasBlocks(const ir::Function& function);

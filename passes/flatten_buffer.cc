@@ -33,7 +33,9 @@ std::vector<Expr> Positions(const ir::BufferNode& buffer, const std::vector<Expr
     if (buffer.strides.empty()) {
       position = ir::Sum(ir::Product(position, buffer.shape[axis]), index);
     } else if (index->kind == kRamp) {
-      const auto scaled = [&](size_t part) { return ir::Product(index->operands[part], widened(buffer.strides[axis])); };
+      const auto scaled = [&](size_t part) {
+        return ir::Product(index->operands[part], widened(buffer.strides[axis]));
+      };
       position = ir::Sum(position, ir::Ramp(scaled(0), scaled(1), index->type.lanes));
     } else {
       position = ir::Sum(position, ir::Product(index, buffer.strides[axis]));
@@ -45,7 +47,8 @@ std::vector<Expr> Positions(const ir::BufferNode& buffer, const std::vector<Expr
 
 std::vector<Expr> FlatShape(const ir::BufferNode& buffer, ir::Type type) {
   std::vector<Expr> last;
-  for (const Expr& extent : buffer.shape) last.push_back(Fold(ir::Combine(kSub, extent, ir::Constant(extent->type, 1))));
+  for (const Expr& extent : buffer.shape)
+    last.push_back(Fold(ir::Combine(kSub, extent, ir::Constant(extent->type, 1))));
   std::vector<Expr> shape = Positions(buffer, last, type);
   for (Expr& extent : shape) extent = Simplify(ir::Sum(extent, ir::Constant(type, 1)));
   // TVM also allocates the padding after the last row.
@@ -55,9 +58,8 @@ std::vector<Expr> FlatShape(const ir::BufferNode& buffer, ir::Type type) {
 }
 
 ir::Type IndexTypeOf(const ir::BufferNode& buffer) {
-  const bool is_small = std::ranges::all_of(FlatShape(buffer, kWide), [](const Expr& extent) {
-    return ir::AsInt(extent).value_or(INT64_MAX) <= INT32_MAX;
-  });
+  const bool is_small = std::ranges::all_of(
+      FlatShape(buffer, kWide), [](const Expr& extent) { return ir::AsInt(extent).value_or(INT64_MAX) <= INT32_MAX; });
   return is_small ? ir::Promote(ir::Type::Int(32), buffer.index_type()) : kWide;
 }
 
@@ -107,7 +109,9 @@ class Flattener final : public ir::Rewriter {
   }
 
   /// For a buffer whose own shape others rely on.
-  Stmt ViewOf(const Buffer& buffer) { return ir::MakeStmt(ir::DeclBuffer{Flatten(buffer), ir::BufferData(buffer)}, line_); }
+  Stmt ViewOf(const Buffer& buffer) {
+    return ir::MakeStmt(ir::DeclBuffer{Flatten(buffer), ir::BufferData(buffer)}, line_);
+  }
 
  private:
   bool IsPassedWhole(const Buffer& buffer) const { return std::ranges::count(passed_whole_, buffer) > 0; }

@@ -33,7 +33,8 @@ ir::Function Specialize(const ir::Function& function, const std::unordered_map<i
   for (ir::Param& param : result.params) {
     if (!param.buffer) continue;
     param.buffer = specializer.RewriteBufferDefinition(param.buffer);
-    if (std::ranges::any_of(ir::LayoutOf(*param.buffer), [](const ir::Expr& part) { return ir::AsInt(part).value_or(0) < 0; }))
+    if (std::ranges::any_of(ir::LayoutOf(*param.buffer),
+                            [](const ir::Expr& part) { return ir::AsInt(part).value_or(0) < 0; }))
       throw Refusal("an extent, a stride or the offset of " + param.name() + " would be negative");
   }
   result.body = specializer.RewriteStmt(function.body);

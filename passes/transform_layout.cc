@@ -78,10 +78,12 @@ class Relayout final : public GuardedRewriter {
       const Expr lane = ir::NewVar("lane", type);
       const Point any = image_of(lane);
       const Expr one = ir::Constant(first.back()->type, 1);
-      for (const Expr& stride : {one, Simplify(ir::Combine(kSub, image_of(ir::Constant(type, 1)).back(), first.back()))}) {
+      for (const Expr& stride :
+           {one, Simplify(ir::Combine(kSub, image_of(ir::Constant(type, 1)).back(), first.back()))}) {
         Point expected = first;
         expected.back() = ir::Sum(first.back(), ir::Product(lane, stride));
-        if (!HoldsThroughout({lane}, {ir::Constant(type, ramp->type.lanes)}, {SameCell({.indices = any}, {.indices = expected})}))
+        if (!HoldsThroughout({lane}, {ir::Constant(type, ramp->type.lanes)},
+                             {SameCell({.indices = any}, {.indices = expected})}))
           continue;
         first.back() = ir::Ramp(first.back(), stride, ramp->type.lanes);
         return first;
@@ -116,7 +118,8 @@ class Relayout final : public GuardedRewriter {
       ir::MatchBuffer direct{match.buffer, {now_, {}}};
       for (size_t axis = 0; axis < start.size(); ++axis) {
         const size_t left = start.size() - axis;
-        direct.source.ranges.push_back({start[axis], left > rank ? ir::Constant(start[axis]->type, 1) : extents[rank - left]});
+        direct.source.ranges.push_back(
+            {start[axis], left > rank ? ir::Constant(start[axis]->type, 1) : extents[rank - left]});
       }
       if (HoldsThroughout(steps, extents, {SameCell({.indices = any}, {.indices = ConvertIndices(direct, steps)})}))
         return direct.source;
@@ -195,7 +198,8 @@ void RequireMovable(const Usage& usage, const BufferUsage& moved) {
   const ir::BufferNode& buffer = *moved.buffer();
   if (moved.origin > BufferUsage::Origin::kAllocation)
     throw Refusal(moved.name + " is a view; change the buffer that it views", moved.definition.line());
-  if (moved.origin == BufferUsage::Origin::kParameter && (!buffer.strides.empty() || ir::AsInt(buffer.elem_offset) != 0))
+  if (moved.origin == BufferUsage::Origin::kParameter &&
+      (!buffer.strides.empty() || ir::AsInt(buffer.elem_offset) != 0))
     throw Refusal(moved.name + " takes its strides or its offset from the caller");
   const char* remedy = "which promises its present layout; take that part with match_buffer instead";
   if (const std::vector<Site> pointers = moved.SitesOf(Site::Kind::kPointer); !pointers.empty())

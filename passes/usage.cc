@@ -78,7 +78,9 @@ class Usage::Walk final : public ir::Visitor {
     }
     const bool is_access_ptr = ir::AsCall(expr, ir::Builtin::kAccessPtr) && in[1]->kind == kBufferData;
     if (const auto* ref = (is_access_ptr ? in[1] : expr)->As<ir::BufferRefNode>())
-      Escape(ref->buffer, is_access_ptr ? "tvm_access_ptr" : expr->kind == kBuffer ? "an argument" : "its data pointer");
+      Escape(ref->buffer, is_access_ptr           ? "tvm_access_ptr"
+                          : expr->kind == kBuffer ? "an argument"
+                                                  : "its data pointer");
     Visitor::VisitExpr(expr);
   }
 

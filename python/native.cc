@@ -78,10 +78,8 @@ Report Check(const Program& before, const Program& after, const Options& options
 /// The functions that changed, as TVMScript; the options under which to check them; and whether a signature changed.
 using Transformed = std::tuple<std::map<std::string, std::string>, Options, bool>;
 
-Transformed Transform(const Program& program, const std::string& pass,
-                                                 const std::vector<std::string>& arguments,
-                                                 const std::map<std::string, std::string>& keywords,
-                                                 const Options& options) {
+Transformed Transform(const Program& program, const std::string& pass, const std::vector<std::string>& arguments,
+                      const std::map<std::string, std::string>& keywords, const Options& options) {
   Transformed result;
   WithoutGil([&] {
     const opt::Step step{pass, arguments, keywords};
@@ -184,6 +182,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("timeout", &Options::timeout_seconds);
   nb::class_<gate::Terms>(module, "Terms")
       .def(nb::init<std::string, double, std::map<std::string, std::string>>())
+      .def_rw("assume", &gate::Terms::assumptions)
       .def_ro("stage", &gate::Terms::stage)
       .def_ro("tolerance", &gate::Terms::tolerance)
       .def_ro("remap", &gate::Terms::remaps);

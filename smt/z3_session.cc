@@ -12,7 +12,8 @@ z3::context& Context() {
   return *context;
 }
 
-z3::solver LimitedSolver(unsigned resources, std::optional<std::chrono::steady_clock::time_point> deadline, bool has_quantifier) {
+z3::solver LimitedSolver(unsigned resources, std::optional<std::chrono::steady_clock::time_point> deadline,
+                         bool has_quantifier) {
   z3::solver solver = has_quantifier ? (z3::tactic(Context(), "simplify") & z3::tactic(Context(), "qsat")).mk_solver()
                                      : z3::solver(Context(), z3::solver::simple());
   solver.set("rlimit", resources);

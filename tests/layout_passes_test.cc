@@ -31,7 +31,8 @@ for i, j in T.grid(8, 8):
 }
 
 ir::Module Matched(const std::string& strides, const std::string& arguments) {
-  return Tiled(R"(V = T.match_buffer(B[2 * i : 2 * i + 2, 2 * j : 2 * j + 2], (2, 2), "float32", offset_factor=1)" + strides + ")",
+  return Tiled(R"(V = T.match_buffer(B[2 * i : 2 * i + 2, 2 * j : 2 * j + 2], (2, 2), "float32", offset_factor=1)" +
+                   strides + ")",
                arguments);
 }
 
@@ -66,7 +67,8 @@ TEST(Pointers, ToAStridedViewGetTheNewStrides) {
   EXPECT_EQ(swapped.Planted({{"]), row, column", "]), column, row"}}), "effects");
   EXPECT_THAT(Application(program, "CompactBuffer").text, HasSubstr("T.alloc_buffer((8, 8)"));
   EXPECT_THAT(RefusalOf(program, "TransformLayout:B=lambda i, j: (9 - i, j)"), HasSubstr("no strides describe"));
-  EXPECT_THAT(RefusalOf(Matched(", strides=(row, 1)", "T.address_of(V[0, 0]), row"), kSwap), HasSubstr("demands its strides"));
+  EXPECT_THAT(RefusalOf(Matched(", strides=(row, 1)", "T.address_of(V[0, 0]), row"), kSwap),
+              HasSubstr("demands its strides"));
 }
 
 TEST(TransformLayout, PadsAParameter) {

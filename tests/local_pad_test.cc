@@ -41,13 +41,15 @@ TEST(LocalPad, InlinesTheArraysGuardAndKeepsTheTiles) {
   EXPECT_THAT(applied.text, testing::ContainsRegex(R"(if tx < 5:\s+S\[tx\] = T.if_then_else\(ko \* 5 \+ tx < 13, X)"));
   EXPECT_THAT(applied.text, testing::ContainsRegex(R"(for k_1 in range\(5\):\s+acc\[0\] = acc)"));
   EXPECT_THAT(applied.text, testing::ContainsRegex(R"(if bx \* 8 \+ tx < 12:\s+C\[)"));
-  EXPECT_EQ(applied.Planted({{"if tx < 5:", "if T.bool(True):"}, {"(ko * 5 + tx < 13", "(tx < 5 and ko * 5 + tx < 13"}}),
-            "out-of-bounds");
+  EXPECT_EQ(
+      applied.Planted({{"if tx < 5:", "if T.bool(True):"}, {"(ko * 5 + tx < 13", "(tx < 5 and ko * 5 + tx < 13"}}),
+      "out-of-bounds");
   EXPECT_EQ(applied.Planted({{"if bx * 8 + tx < 12:", "if T.bool(True):"}}), "out-of-bounds");
 }
 
 TEST(LocalPad, RefusesAnAccumulatorThatStartsFromMemory) {
-  EXPECT_THAT(RefusalOf(RowReduction("C[bx * 8 + tx]", kProduct), "LocalPad"), HasSubstr("must start from one constant"));
+  EXPECT_THAT(RefusalOf(RowReduction("C[bx * 8 + tx]", kProduct), "LocalPad"),
+              HasSubstr("must start from one constant"));
   // What a pass that took any start for the padding, and dropped its guard, would write.
   const ir::Module program = RowReduction("X[0]", kProduct);
   std::string text = Application(RowReduction(kZero, kProduct), "LocalPad").text;

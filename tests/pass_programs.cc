@@ -104,10 +104,12 @@ ir::Module GenerateRaggedKernel() {
                                   "{0} + T.float32(1)", "{0} * X[0]"});
   const std::string update = OneOf({"acc[0] + {}", "acc[0] + {}", "T.max(acc[0], {})", "acc[0] * {}"});
   return Program(
-      fmt::format(R"(A: T.Buffer(({0}, {1}), "float32"), X: T.Buffer(({1},), "float32"), Y: T.Buffer((1,), "float32"), )"
-                  R"(C: T.Buffer(({0},), "float32"))",
-                  m, k),
-      fmt::format(R"(bx = T.launch_thread("blockIdx.x", ({m} + {t} - 1) // {t})
+      fmt::format(
+          R"(A: T.Buffer(({0}, {1}), "float32"), X: T.Buffer(({1},), "float32"), Y: T.Buffer((1,), "float32"), )"
+          R"(C: T.Buffer(({0},), "float32"))",
+          m, k),
+      fmt::format(
+          R"(bx = T.launch_thread("blockIdx.x", ({m} + {t} - 1) // {t})
 tx = T.launch_thread("threadIdx.x", {t})
 acc = T.alloc_buffer((1,), "float32", scope="local")
 L = T.alloc_buffer((1,), "float32", scope="local")
@@ -128,8 +130,8 @@ for ko in range(({k} + {d} - 1) // {d}):
             acc[0] = {update}
 if bx * {t} + tx < {m}:
     C[bx * {t} + tx] = acc[0])",
-                  fmt::arg("m", m), fmt::arg("k", k), fmt::arg("t", tile), fmt::arg("d", depth), fmt::arg("start", start),
-                  fmt::arg("update", fmt::format(fmt::runtime(update), "(" + fmt::format(fmt::runtime(term), operand) + ")"))));
+          fmt::arg("m", m), fmt::arg("k", k), fmt::arg("t", tile), fmt::arg("d", depth), fmt::arg("start", start),
+          fmt::arg("update", fmt::format(fmt::runtime(update), "(" + fmt::format(fmt::runtime(term), operand) + ")"))));
 }
 
 }  // namespace tircheck::test

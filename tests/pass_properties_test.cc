@@ -32,7 +32,8 @@ void ExpectSound(const std::function<Case()>& generate, int least_changed) {
         const Case given = generate();
         RC_LOG() << given.pass << "\n" << ir::PrintModule(given.program);
         try {
-          const opt::Transformed made = opt::Transform(given.program, opt::ParseStep(given.pass), {.timeout_seconds = 5});
+          const opt::Transformed made =
+              opt::Transform(given.program, opt::ParseStep(given.pass), {.timeout_seconds = 5});
           const std::string text = ir::PrintModule(made.module);
           const Verdict verdict = check(given.program, ir::ParseModule(text, "after.py"), made.options);
           RC_LOG() << text << report::Describe(report::Record{.verdict = verdict});
@@ -69,8 +70,11 @@ TEST(PassProperties, CacheWrite) {
 }
 
 TEST(PassProperties, TransformLayout) {
-  ExpectSound([] { return Case{GenerateStages(), "TransformLayout:" + AnyBuffer() + "=" + GenerateIndexMap()}; },
-              kPrograms / 2);
+  ExpectSound(
+      [] {
+        return Case{GenerateStages(), "TransformLayout:" + AnyBuffer() + "=" + GenerateIndexMap()};
+      },
+      kPrograms / 2);
 }
 
 TEST(PassProperties, CompactBuffer) {

@@ -39,7 +39,8 @@ TEST(Specialize, RejectsWhatDoesNotFit) {
 ir::Module Pipeline(const std::string& between, const std::string& value = "A[i, j] * T.float32(2)") {
   return Program(kMatrices, R"(B = T.alloc_buffer((4, 8), "float32")
 for i, j in T.grid(4, 8):
-    B[i, j] = )" + value + "\n" + between + R"(
+    B[i, j] = )" + value + "\n" +
+                                between + R"(
 for i, j in T.grid(4, 7):
     C[i, j] = B[3 - i, j + 1])");
 }
@@ -65,7 +66,9 @@ TEST(ComputeInline, RefusesWithTheCause) {
   EXPECT_THAT(RefusalOf(Pipeline(""), "ComputeInline:C"), HasSubstr("a parameter"));
 }
 
-ir::Module InPlace(const std::string& value) { return Program(kMatrices, "for i, j in T.grid(4, 4):\n    A[i, j + 2] = " + value); }
+ir::Module InPlace(const std::string& value) {
+  return Program(kMatrices, "for i, j in T.grid(4, 4):\n    A[i, j + 2] = " + value);
+}
 
 TEST(CacheRead, RedirectsLoadsOnly) {
   const Application applied(InPlace("A[i, j + 3] * T.float32(2)"), "CacheRead:A,scope=shared");

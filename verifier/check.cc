@@ -66,7 +66,6 @@ Verdict check(const ir::Module& before, const ir::Module& after, const Options& 
   each.tries_proofs &= options.tolerance == 0;
   if (!options.stage.empty()) each.pass = options.stage;
   std::vector<Verdict> verdicts;
-  std::vector<std::string> assumptions;
   for (const ir::Function* function : entries) {
     std::optional<Verdict> verdict = JudgeFunction(before, *function, after, each);
     if (!verdict) continue;
@@ -74,19 +73,28 @@ Verdict check(const ir::Module& before, const ir::Module& after, const Options& 
     if (has_several) verdict->function = function->name;
     if (options.tolerance > 0 && verdict->status == Status::kTested)
       verdict->assumptions.push_back(fmt::format("floats may be off by {} * (1 + |before|)", options.tolerance));
-    for (const std::string& assumption : verdict->assumptions) {
-      if (std::ranges::find(assumptions, assumption) == assumptions.end()) assumptions.push_back(assumption);
-    }
     if (verdict->status == Status::kRefuted) return *verdict;
     verdicts.push_back(std::move(*verdict));
   }
   if (verdicts.empty()) return {.reason = "the two have no function in common"};
+  Verdict weakest = Weakest(verdicts);
+  if (weakest.floats == FloatMode::kReal) weakest.floats = options.floats;
+  return weakest;
+}
+
+Verdict Weakest(const std::vector<Verdict>& verdicts) {
   Verdict worst = std::ranges::max(verdicts, {}, [](const Verdict& v) {
     return std::tuple(v.status, !v.fixed.empty(), v.floats == FloatMode::kReal, v.method != "identical");
   });
-  if (worst.passes()) worst.assumptions = assumptions;
+  if (worst.passes()) worst.assumptions.clear();
+  for (const Verdict& verdict : verdicts) {
+    for (const std::string& assumption : verdict.assumptions) {
+      if (worst.passes() && std::ranges::count(worst.assumptions, assumption) == 0)
+        worst.assumptions.push_back(assumption);
+    }
+  }
   if (worst.status == Status::kProved && worst.fixed.empty()) worst.function.clear();
-  if (std::ranges::count(verdicts, FloatMode::kReal, &Verdict::floats) > 0) worst.floats = options.floats;
+  if (std::ranges::count(verdicts, FloatMode::kReal, &Verdict::floats) > 0) worst.floats = FloatMode::kReal;
   return worst;
 }
 

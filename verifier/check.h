@@ -12,4 +12,7 @@ namespace tircheck {
 // NOLINTNEXTLINE(readability-identifier-naming): it is spelled as the command is
 Verdict check(const ir::Module& before, const ir::Module& after, const Options& options = {});
 
+/// What holds of several pairs together. There must be one.
+Verdict Weakest(const std::vector<Verdict>& verdicts);
+
 }  // namespace tircheck

@@ -95,9 +95,10 @@ Execution Execute(const ir::Module& module, const RunRequest& request, const Opt
   Execution execution{.shadow_bytes = outcome.shadow_bytes};
   for (size_t i = 0; i < trial.symbols.size(); ++i)
     execution.values.push_back({space.symbols()[i].name, space.symbols()[i].var->type, {}, {trial.symbols[i]}});
-  if (const auto& fault = outcome.fault        ? outcome.fault
-                          : outcome.discontiguous ? outcome.discontiguous : outcome.misaligned ? outcome.misaligned
-                                               : outcome.mislaunched) {
+  if (const auto& fault = outcome.fault           ? outcome.fault
+                          : outcome.discontiguous ? outcome.discontiguous
+                          : outcome.misaligned    ? outcome.misaligned
+                                                  : outcome.mislaunched) {
     execution.fault = fault->kind;
     execution.scene = subject.SceneOf(fault->moment, fault->message);
     execution.rival = subject.RivalOf(*fault);

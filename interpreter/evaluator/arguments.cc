@@ -50,10 +50,10 @@ class Handover {
       const Word extent = (*binding.extents)[axis]->Get(machine_).base;
       const Word stride = binding.view.strides[axis]->Get(machine_).base;
       if (extent != 1 && stride != compact) {
-        machine_.outcome.discontiguous = machine_.FaultAt(
-            FaultKind::kContiguity,
-            fmt::format("{} has no strides, but its region is not contiguous: stride {} is {}, not {}", buffer.name,
-                        axis, stride, static_cast<int64_t>(compact)));
+        machine_.outcome.discontiguous =
+            machine_.FaultAt(FaultKind::kContiguity,
+                             fmt::format("{} has no strides, but its region is not contiguous: stride {} is {}, not {}",
+                                         buffer.name, axis, stride, static_cast<int64_t>(compact)));
       }
       compact *= extent;
     }
@@ -74,8 +74,10 @@ class Handover {
     for (size_t axis = 0; axis <= buffer.shape.size(); ++axis) {
       const bool is_lane = axis == buffer.shape.size();
       const Word extent = is_lane ? buffer.dtype.lanes : (*binding.extents)[axis]->Get(machine_).base;
-      const __int128 stride = is_lane ? 1 : __int128{binding.view.strides[axis]->Get(machine_).base} * buffer.dtype.lanes;
-      if (extent < 1 || extent > kMostViewCells / std::ssize(cells) || stride < 0 || stride * extent > Memory::kMaxBytes)
+      const __int128 stride =
+          is_lane ? 1 : __int128{binding.view.strides[axis]->Get(machine_).base} * buffer.dtype.lanes;
+      if (extent < 1 || extent > kMostViewCells / std::ssize(cells) || stride < 0 ||
+          stride * extent > Memory::kMaxBytes)
         return;
       std::vector<int64_t> more;
       for (const int64_t cell : cells) {

@@ -146,7 +146,8 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
       node.declared = {type.element(), int64_t{type.lanes} * type.element_bytes(), (mode & 1) != 0, (mode & 2) != 0};
     }
     node.source = in[i];
-    if (const ir::Buffer buffer = ir::PointedBuffer(in[i]); buffer && BindingOf(buffer).extents) node.view = BindingOf(buffer);
+    if (const ir::Buffer buffer = ir::PointedBuffer(in[i]); buffer && BindingOf(buffer).extents)
+      node.view = BindingOf(buffer);
   }
   const Operand result{
       .data = NewData([&call, &name, callee, stack, nodes](Machine& machine, Data& out) {

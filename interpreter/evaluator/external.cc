@@ -117,10 +117,12 @@ std::optional<Reachable> TracePointer(Machine& machine, const ExternalArgument& 
   if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
   reach.private_bytes = allocation->kind == Allocation::Kind::kParameter ? -1 : rest;
   const Reachable window(machine, *allocation, offset, reach);
-  if (allocation->bytes() / reach.type.element_bytes() <= kMostHeldCells / (std::ssize(machine.outcome.trace) + 1) / (std::ssize(machine.outcome.trace) + 1)) {
+  if (allocation->bytes() / reach.type.element_bytes() <=
+      kMostHeldCells / (std::ssize(machine.outcome.trace) + 1) / (std::ssize(machine.outcome.trace) + 1)) {
     const Reachable whole(machine, *allocation, 0, {reach.type, allocation->bytes()});
     traced.holdings = {0, window.Get(0)[0]};
-    for (int64_t i = 0; i < whole.count(); ++i) traced.holdings->first += IsPoison(whole.Get(i)[0]) ? 0 : Mix(1, whole.Get(i)[0]);
+    for (int64_t i = 0; i < whole.count(); ++i)
+      traced.holdings->first += IsPoison(whole.Get(i)[0]) ? 0 : Mix(1, whole.Get(i)[0]);
   }
   if (!follows) reach.counted.assign(reach.is_read ? window.count() : 0, false);
   reach.digest = 0;

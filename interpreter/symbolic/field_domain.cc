@@ -25,7 +25,27 @@ uint64_t Permute(uint64_t bits, uint64_t key, bool backward) {
   return bits;
 }
 
-Word FromElement(uint64_t element) { return element == 0 ? 0 : ToSymbol(element); }
+Word FromElement(uint64_t element) { return ToSymbol(element) & -Word{element != 0}; }
+
+/// Whether each word holds its element, so that no constant needs looking up.
+TIRCHECK_LANE_LOOP bool AreElements(const Word* words, int size) {
+  Word others = 0;
+  for (int i = 0; i < size; ++i) others |= Word{!IsSymbol(words[i])} & Word{words[i] != 0};
+  return others == 0;
+}
+
+// Nearly all the work of a large sum of products.
+
+TIRCHECK_LANE_LOOP void AddElements(const PrimeField field, Word* __restrict x, const Word* __restrict y, int size) {
+  for (int i = 0; i < size; ++i)
+    x[i] = FromElement(field.Add(field.Reduce(x[i] & kSymbolBits), field.Reduce(y[i] & kSymbolBits)));
+}
+
+/// A product of any 60 bits comes out reduced, since the prime is above 2^59.
+void MultiplyElements(const PrimeField field, Word* __restrict x, const Word* __restrict y, int size) {
+#pragma GCC unroll 4
+  for (int i = 0; i < size; ++i) x[i] = FromElement(field.Multiply(x[i] & kSymbolBits, y[i] & kSymbolBits));
+}
 
 /// Whether it has no real result for some operands.
 bool HasDomain(const Operation& op) {
@@ -163,6 +183,10 @@ bool FieldDomain::Calculate(const Operation& op, Data& a, const Data* b, const D
     return true;
   };
   if (op.kind <= kMul && (type.is_float() || type.traps())) {
+    if (op.kind != kSub && b != &a && AreElements(x, a.size()) && AreElements(b->plane(), a.size())) {
+      (op.kind == kMul ? MultiplyElements : AddElements)(field, x, b->plane(), a.size());
+      return true;
+    }
     if (op.kind == kMul) return each([&](uint64_t u, uint64_t v) { return field.Multiply(u, v); });
     return each([&](uint64_t u, uint64_t v) { return field.Add(u, op.kind == kAdd ? v : field.Negate(v)); });
   }

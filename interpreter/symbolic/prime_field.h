@@ -11,7 +11,10 @@ class PrimeField {
   explicit PrimeField(uint64_t seed);
 
   /// Of any 60 bits.
-  uint64_t Reduce(uint64_t a) const { return a >= prime_ ? a - prime_ : a; }
+  uint64_t Reduce(uint64_t a) const {
+    const auto less = static_cast<int64_t>(a - prime_);
+    return less < 0 ? a : less;
+  }
   uint64_t Add(uint64_t a, uint64_t b) const { return Reduce(a + b); }
   uint64_t Negate(uint64_t a) const { return Reduce(prime_ - a); }
   uint64_t Multiply(uint64_t a, uint64_t b) const {

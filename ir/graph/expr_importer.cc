@@ -166,7 +166,8 @@ Expr ExprImporter::BuildBuffer(const Cursor& node) {
   const Var data = ReadVar(node["data"]);
   if (!data->type.is_handle()) node.Fail("its data is not a pointer");
   if (node.Inline("buffer_type").integer == kAutoBroadcast) throw Unsupported("auto_broadcast, on the buffer " + name);
-  BufferNode fields = *ReadLayout(node, name, TypeOf(node), data->pointee.scope.empty() ? "global" : data->pointee.scope);
+  BufferNode fields =
+      *ReadLayout(node, name, TypeOf(node), data->pointee.scope.empty() ? "global" : data->pointee.scope);
   for (const Expr& axis : ReadExprs(node["axis_separators"])) fields.axis_separators.push_back(AsInt(axis).value_or(0));
   const Buffer buffer = NewBuffer(std::move(fields));
   // Separators keep the row-major order of the cells, but TVM has no one meaning for an offset beside them.

@@ -84,7 +84,7 @@ Release Tvm027() {
       {227, "llvm.log10"}, {228, "llvm.log2"},     {247, "llvm.maxnum"},  {258, "llvm.minnum"}, {260, "llvm.nearbyint"},
       {295, "llvm.pow"},   {297, "llvm.prefetch"}, {321, "llvm.rint"},    {322, "llvm.round"},  {323, "llvm.roundeven"},
       {338, "llvm.sin"},   {341, "llvm.sinh"},     {348, "llvm.sqrt"},    {362, "llvm.tan"},    {363, "llvm.tanh"},
-      {369, "llvm.trunc"}, {220, "llvm.llrint"}, {221, "llvm.llround"}, {233, "llvm.lrint"}, {234, "llvm.lround"},
+      {369, "llvm.trunc"}, {220, "llvm.llrint"},   {221, "llvm.llround"}, {233, "llvm.lrint"},  {234, "llvm.lround"},
   };
   release.llvm_intrinsics.insert({
       {594, "llvm.aarch64.neon.addp"},

@@ -31,7 +31,8 @@ bool IsGuardedUpdate(const Usage& usage, const Site& store) {
   for (size_t guard = 0; guard < store.guards.size(); ++guard) is_bounded |= IsBound(store, guard);
   return is_bounded && std::ranges::any_of(store.loops, &Loop::is_thread) &&
          std::ranges::count(loads, store.buffer, &Site::buffer) > 0 &&
-         std::ranges::any_of(loads, [&](const Site& load) { return load.buffer != store.buffer && !IsGlobal(load.buffer); });
+         std::ranges::any_of(loads,
+                             [&](const Site& load) { return load.buffer != store.buffer && !IsGlobal(load.buffer); });
 }
 
 class Classifier {
@@ -50,14 +51,15 @@ class Classifier {
       const ir::Expr& value = statement.node().value;
       const ir::Expr& scalar = value->kind == kBroadcast ? value->operands[0] : value;
       if ((scalar->kind != kIntImm && scalar->kind != kFloatImm) || (start && !ir::Equal(start, scalar))) {
-        throw Refusal(fmt::format("the accumulator {} must start from one constant, not from {}", buffer.name,
-                                  ToString(value)),
-                      store.line());
+        throw Refusal(
+            fmt::format("the accumulator {} must start from one constant, not from {}", buffer.name, ToString(value)),
+            store.line());
       }
       start = scalar;
       Add({Role::kInit, store, {}});
     }
-    if (!start) throw Refusal("the accumulator " + buffer.name + " never starts from a constant", buffer.definition.line());
+    if (!start)
+      throw Refusal("the accumulator " + buffer.name + " never starts from a constant", buffer.definition.line());
   }
 
  private:
@@ -138,7 +140,8 @@ const Statement& Kernel::WriterOf(const ir::Buffer& tile) const {
 }
 
 const Statement* Kernel::OwnerOf(const Site& site) const {
-  const auto owner = std::ranges::find_if(statements, [&](const Statement& each) { return each.store.path == site.path; });
+  const auto owner =
+      std::ranges::find_if(statements, [&](const Statement& each) { return each.store.path == site.path; });
   return owner == statements.end() ? nullptr : &*owner;
 }
 
@@ -153,8 +156,9 @@ std::vector<ir::Expr> GuardsOf(const ir::Stmt& stmt) {
 
 bool IsBound(const Site& site, size_t guard) {
   const ir::Expr& condition = site.spelled_guards[guard];
-  return condition->kind >= kLT && condition->kind <= kGE &&
-         std::ranges::any_of(site.path, [&](const ir::Stmt& stmt) { return std::ranges::count(GuardsOf(stmt), condition) > 0; });
+  return condition->kind >= kLT && condition->kind <= kGE && std::ranges::any_of(site.path, [&](const ir::Stmt& stmt) {
+           return std::ranges::count(GuardsOf(stmt), condition) > 0;
+         });
 }
 
 }  // namespace tircheck::passes::local_pad

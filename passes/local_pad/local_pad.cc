@@ -39,7 +39,8 @@ ir::Function GrowToWholeTiles(const ir::Function& function) {
   }
   ir::Function result = function;
   for (const BufferUsage& buffer : usage.buffers()) {
-    if (IsGlobal(buffer.buffer()) || buffer.origin != BufferUsage::Origin::kAllocation || !buffer.definition.loops.empty())
+    if (IsGlobal(buffer.buffer()) || buffer.origin != BufferUsage::Origin::kAllocation ||
+        !buffer.definition.loops.empty())
       continue;
     std::vector<Expr> shape = buffer.buffer()->shape;
     ir::IndexMap same;
@@ -47,7 +48,9 @@ ir::Function GrowToWholeTiles(const ir::Function& function) {
       same.results.push_back(same.indices.emplace_back(ir::NewVar("i", shape[axis]->type)));
       const std::optional<ir::Range> hull = HullOf(unguarded[buffer.buffer()], axis, {});
       const Expr end = hull ? Simplify(ir::Sum(hull->min, hull->extent)) : shape[axis];
-      const auto exceeds = [](const Expr& a, const Expr& b) { return !Follows({}, ir::Combine(ir::ExprKind::kLE, a, b)); };
+      const auto exceeds = [](const Expr& a, const Expr& b) {
+        return !Follows({}, ir::Combine(ir::ExprKind::kLE, a, b));
+      };
       if (exceeds(end, shape[axis]) && !exceeds(shape[axis], end)) shape[axis] = end;
     }
     if (shape != buffer.buffer()->shape) result = TransformLayout(result, buffer.buffer(), same, shape);
@@ -65,7 +68,8 @@ void SplitGuards(Statement& statement) {
     const auto is_in_it = [&](const Loop& loop) {
       return ir::Contains(statement.store.guards[guard], [&](const Expr& expr) { return expr == loop.var; });
     };
-    if (IsBound(statement.store, guard)) bounds.emplace_back(-std::ranges::count_if(statement.store.loops, is_in_it), guard);
+    if (IsBound(statement.store, guard))
+      bounds.emplace_back(-std::ranges::count_if(statement.store.loops, is_in_it), guard);
   }
   std::ranges::sort(bounds);
   for (const auto& [variables, guard] : bounds) {
@@ -87,8 +91,9 @@ class Padder final : public ir::Rewriter {
     const auto* bind = stmt->As<ir::Bind>();
     const auto is_load = [](const Expr& expr) { return expr->kind == ir::ExprKind::kLoad; };
     const auto* evaluate = stmt->As<ir::Evaluate>();
-    if (!lifted_.empty() && (stmt->As<ir::While>() || stmt->As<ir::Assert>() || (evaluate && !ir::AsInt(evaluate->value)) ||
-                             (bind && (ir::Contains(bind->value, is_load) || ir::HasEffects(bind->value)))))
+    if (!lifted_.empty() &&
+        (stmt->As<ir::While>() || stmt->As<ir::Assert>() || (evaluate && !ir::AsInt(evaluate->value)) ||
+         (bind && (ir::Contains(bind->value, is_load) || ir::HasEffects(bind->value)))))
       throw Refusal("this shares a guard with a statement that is to be padded", stmt->line);
     const size_t outer = lifted_.size();
     Conditions kept;
@@ -119,7 +124,8 @@ class Padder final : public ir::Rewriter {
   }
 
   Stmt Rewrite(ir::Store store, const Stmt& stmt) const {
-    const auto own = std::ranges::find_if(kernel_.statements, [&](const Statement& each) { return each.store.IsInside(stmt); });
+    const auto own =
+        std::ranges::find_if(kernel_.statements, [&](const Statement& each) { return each.store.IsInside(stmt); });
     Conditions released;
     Conditions kept;
     for (const Expr& guard : lifted_)

@@ -48,7 +48,9 @@ bool IsZero(const Expr& term, const ir::Buffer& accumulator) {
   const auto is_zero = [&](const Expr& part) { return IsZero(part, accumulator); };
   if (const auto* load = term->As<ir::AccessNode>())
     return !IsGlobal(load->access.buffer) && load->access.buffer != accumulator;
-  const auto is_tame = [&](const Expr& part) { return is_zero(part) || IsFiniteLiteral(part) || part->type.is_integer(); };
+  const auto is_tame = [&](const Expr& part) {
+    return is_zero(part) || IsFiniteLiteral(part) || part->type.is_integer();
+  };
   if (term->kind == kMul) return std::ranges::any_of(in, is_zero) && std::ranges::all_of(in, is_tame);
   const bool keeps_zero = term->kind == kAdd || term->kind == kSub || term->kind == kCast || term->kind == kBroadcast ||
                           ir::AsCall(term, ir::Builtin::kFabs);

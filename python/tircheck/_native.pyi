@@ -20,6 +20,7 @@ class Options:
     timeout: float
 
 class Terms:
+    assume: list[str]
     stage: str
     tolerance: float
     remap: dict[str, str]

@@ -5,6 +5,7 @@ Instruments do not see primitives, so the methods of `Schedule` are wrapped.
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
 import re
@@ -42,9 +43,28 @@ def spell_map(index_map: Any) -> str:
     return f"lambda {indices}: ({', '.join(map(str, index_map.final_indices))},)"
 
 
+def _divisors(index_map: Any) -> list[str]:
+    """Those that are not literals."""
+    return sorted(
+        {
+            ast.unparse(node.right)
+            for node in ast.walk(ast.parse(spell_map(index_map)))
+            if isinstance(node, ast.BinOp)
+            and isinstance(node.op, ast.FloorDiv | ast.Mod)
+            and any(isinstance(part, ast.Name) and part.id != "T" for part in ast.walk(node.right))
+        }
+    )
+
+
 def _layout_terms(mod: Any, block: Any, index: int, is_write: bool, index_map: Any) -> _native.Terms:
-    """Takes the arguments of `transform_layout`. Its map matters only if the buffer is a parameter."""
-    region = (block.writes if is_write else block.reads)[index]
+    """Takes the arguments of `transform_layout`. Whoever tiles by a scalar says that it is positive."""
+    terms = _native.Terms("", 0, _remaps(mod, (block.writes if is_write else block.reads)[index], index_map))
+    terms.assume = [f"{divisor} >= 1" for divisor in _divisors(index_map)]
+    return terms if terms.remap or terms.assume else terms_of("transform_layout")
+
+
+def _remaps(mod: Any, region: Any, index_map: Any) -> dict[str, str]:
+    """The map matters only if the buffer is a parameter."""
     buffer = region.source if hasattr(region, "source") else region.buffer
     for func in mod.functions.values():
         params = _parameters(func) if isinstance(func, sys.modules["tvm"].tirx.PrimFunc) else []
@@ -52,8 +72,24 @@ def _layout_terms(mod: Any, block: Any, index: int, is_write: bool, index_map: A
         for count, param in enumerate(namesakes):
             if param.same_as(buffer):
                 name = f"{buffer.name}_{count}" if count else str(buffer.name)
-                return _native.Terms("", 0, {name: spell_map(index_map)})
-    return terms_of("transform_layout")
+                return {name: spell_map(index_map)}
+    return {}
+
+
+def replay_trace(mod: Any, sch: Any) -> bool:
+    """Repeats on `mod`, where the gate sees each primitive, what C++ did to make `sch`. Returns whether it could."""
+    tvm = sys.modules["tvm"]
+    # With no seed it would draw one, and so change the program's next.
+    fresh = tvm.s_tir.Schedule(mod, seed=1)
+    if sch.func_working_on is not None:
+        fresh.work_on(sch.func_working_on.name_hint)
+    try:
+        sch.trace.apply_to_schedule(fresh, False)
+    except Exception:
+        # A custom rule may do what its trace cannot repeat. The program itself has met no error.
+        return False
+    fresh.mod  # noqa: B018 (reading it has it judged)
+    return True
 
 
 class _Hooks:
@@ -91,8 +127,8 @@ class _Hooks:
     def layout_terms(self, sch: Any, block: Any, index: Any, kind: Any, index_map: Any) -> _native.Terms | None:
         try:
             return _layout_terms(self.get_mod(sch), sch.get(block), int(index), int(kind) == 1, index_map)
-        except IndexError:
-            # The primitive will refuse it, in its own words.
+        except (IndexError, SyntaxError):
+            # The primitive will refuse it in its own words, or a name in the map is not one of Python's.
             return None
 
     def primitive(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -144,12 +180,13 @@ class _Hooks:
 
     def replay_json(self, apply: Callable[..., None]) -> Callable[..., None]:
         def watched(json: Any, sch: Any) -> None:
-            watcher = self.watcher(sch)
-            try:
-                apply(json, sch)
-            finally:
-                if watcher:
-                    self.note_unseen(sch)
+            gate = self.innermost() if self.watcher(sch) else None
+            start = self.get_mod(sch) if gate and sch.trace is not None and not sch.trace.insts else None
+            apply(json, sch)
+            if gate and start is not None and replay_trace(start, sch):
+                del gate._schedules[sch.__chandle__()]
+            elif gate:
+                self.note_unseen(sch)
 
         return watched
 

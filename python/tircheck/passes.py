@@ -1,7 +1,7 @@
 """Buffer passes for live TVM modules. Each application is checked, and one that does not pass raises.
 
-    mod = tircheck.passes.LocalPad()(sch.mod)
-    tvm.compile(mod, "cuda")
+mod = tircheck.passes.LocalPad()(sch.mod)
+tvm.compile(mod, "cuda")
 """
 
 from __future__ import annotations

@@ -185,7 +185,7 @@ def test_a_trace_is_followed():
     trace, fresh = misorder(Schedule(row_sums)).trace, [Schedule(row_sums) for _ in range(2)]
     assert seen(lambda: (trace.apply_to_schedule(fresh[0], False), fresh[0].mod)) == [("reorder", "refuted")]
     saved = trace.as_json()
-    assert seen(lambda: (trace.apply_json_to_schedule(saved, fresh[1]), fresh[1].mod)) == [("Schedule", "refuted")]
+    assert seen(lambda: (trace.apply_json_to_schedule(saved, fresh[1]), fresh[1].mod)) == [("reorder", "refuted")]
 
 
 def test_a_parameter_is_transposed_by_the_primitive_s_own_map():
@@ -202,7 +202,28 @@ def test_a_parameter_is_transposed_by_the_primitive_s_own_map():
     assert {verdict for _, verdict in verdicts} <= {"proved", "tested"}
     assert seen(lambda: (sch.trace.apply_to_schedule(fresh, False), fresh.mod)) == verdicts
     saved = sch.trace.as_json()
+    assert seen(lambda: (sch.trace.apply_json_to_schedule(saved, loaded), loaded.mod)) == verdicts
+    loaded = Schedule(doubled)
+    loaded.get_sblock("B")
     assert seen(lambda: (sch.trace.apply_json_to_schedule(saved, loaded), loaded.mod)) == [("Schedule", "unknown")]
+
+
+def test_a_scalar_that_tiles_a_buffer_is_taken_to_be_positive():
+    func = tvm.script.from_source("""
+@T.prim_func(s_tir=True)
+def main(A: T.Buffer((16,), "int32"), C: T.Buffer((1,), "int32"), n: T.int32):
+    B = T.sblock_alloc_buffer((16,), "int32")
+    for i in range(16):
+        with T.sblock("B"):
+            vi = T.axis.spatial(16, i)
+            B[vi] = A[vi]
+    C[0] = B[5]
+""")
+    sch, n = Schedule(func), func.params[2]
+    with gate(strict=True) as own:
+        sch.transform_layout("B", "B", lambda i: (i // n, i % n), pad_value=0)
+        assert sch.mod
+    assert "n >= 1" in own.verdicts[0].assumptions
 
 
 @pytest.mark.parametrize("name", ["gpu_row_sum", "cpu_softmax_tuned"])

@@ -15,7 +15,8 @@ using ir::Stmt;
 using Allocations = std::map<std::string, ir::Buffer>;
 
 Stmt Show(const ir::Expr& value) {
-  return ir::MakeStmt(ir::Evaluate{ir::Call(ir::Type::Void(), ir::Builtin::kCallExtern, {ir::StringImm("show"), value})});
+  return ir::MakeStmt(
+      ir::Evaluate{ir::Call(ir::Type::Void(), ir::Builtin::kCallExtern, {ir::StringImm("show"), value})});
 }
 
 class Evaluations final : public ir::Rewriter {
@@ -43,7 +44,8 @@ void Collect(const Stmt& stmt, Allocations& found) {
 /// The entry comes first.
 ir::Module Showing(const Subject& subject, const Allocations& own, const Allocations& others) {
   ir::Module module{subject.module.source};
-  for (const ir::Function* each : subject.functions) module.functions.emplace_back(*each).body = Evaluations().RewriteStmt(each->body);
+  for (const ir::Function* each : subject.functions)
+    module.functions.emplace_back(*each).body = Evaluations().RewriteStmt(each->body);
   ir::Function& function = module.functions[0];
   const ir::Block* root = function.body->As<ir::Block>();
   std::vector<Stmt> body{root ? root->body : function.body};

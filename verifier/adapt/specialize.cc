@@ -43,8 +43,8 @@ void Specialize(Adaptation& pair) {
     const ir::Type type = symbol.var->type;
     pair.options.sizes.erase(symbol.name);
     std::erase_if(pair.options.inputs, [&](const interpreter::Array& array) { return array.name == symbol.name; });
-    literals.values[symbol.var] =
-        type.is_float() ? ir::FloatImm(type, interpreter::ToNumber(type, *symbol.fixed)) : ir::IntImm(type, *symbol.fixed);
+    literals.values[symbol.var] = type.is_float() ? ir::FloatImm(type, interpreter::ToNumber(type, *symbol.fixed))
+                                                  : ir::IntImm(type, *symbol.fixed);
     pair.literals.push_back({symbol.name, type, {}, {*symbol.fixed}});
     pair.fixed.push_back(symbol.Show(*symbol.fixed));
   }

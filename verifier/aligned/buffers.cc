@@ -141,7 +141,8 @@ void Side::DescribeReach(const ir::Expr& pointer, Actual& actual) {
   const ir::Buffer buffer = ir::PointedBuffer(pointer);
   if (!buffer || !ViewOf(buffer).extents) return;
   const View& view = ViewOf(buffer);
-  actual.view = {view.pointer.number + view.offset * BytesOf(buffer->dtype) - actual.value.number, BytesOf(buffer->dtype)};
+  actual.view = {view.pointer.number + view.offset * BytesOf(buffer->dtype) - actual.value.number,
+                 BytesOf(buffer->dtype)};
   Polynomial compact = 1;
   for (size_t axis = view.strides.size(); axis-- > 0;) {
     const Polynomial& extent = (*view.extents)[axis];

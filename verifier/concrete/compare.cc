@@ -37,7 +37,8 @@ class Comparison {
     if (finding.status == Status::kAgree && is_sample_ && (compared_ == 0 || !before_.trace.empty()))
       return {Status::kInconclusive};
     if (finding.status != Status::kDiffer) return finding;
-    if (std::string excuse = Excuse(); !excuse.empty() && !is_broken_promise_) return {Status::kUnjudgeable, {}, std::move(excuse)};
+    if (std::string excuse = Excuse(); !excuse.empty() && !is_broken_promise_)
+      return {Status::kUnjudgeable, {}, std::move(excuse)};
     const bool is_doubtful = before_.is_doubtful || after_.is_doubtful || (finding.fault && finding.fault->is_doubtful);
     return is_doubtful ? Finding{Status::kInconclusive} : finding;
   }

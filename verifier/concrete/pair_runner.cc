@@ -139,7 +139,8 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
     return side.reading == interpreter::Reading::kSchedule && !side.prefers_lockstep;
   };
   if (sample_)
-    windows_ = ChooseSample({before, is_serial(threading_.before)}, {after, is_serial(threading_.after)}, sizes_, *trial.sample);
+    windows_ = ChooseSample({before, is_serial(threading_.before)}, {after, is_serial(threading_.after)}, sizes_,
+                            *trial.sample);
   steps_ += 4000;
   for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
   std::optional<Finding> finding;
@@ -186,7 +187,8 @@ std::optional<PairRunner::Outcomes> PairRunner::RunBoth(const interpreter::Input
   return run();
 }
 
-std::optional<Outcome> PairRunner::RunAlone(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain) {
+std::optional<Outcome> PairRunner::RunAlone(bool of_after, const interpreter::Inputs& inputs,
+                                            interpreter::Domain& domain) {
   RequireSameLayouts(inputs, after_params_);
   sample_ = false;
   const Lockstep lockstep(tries_lockstep_);

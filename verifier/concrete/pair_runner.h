@@ -41,7 +41,8 @@ class PairRunner {
   /// Empty if a side needs more steps. If `before` is undefined, `after` does not run.
   std::optional<Outcomes> RunBoth(const interpreter::Inputs& inputs, interpreter::Domain& domain, int64_t max_steps);
   /// Runs one side of a pair that makes no external call. Empty if the time limit is too short.
-  std::optional<interpreter::Outcome> RunAlone(bool of_after, const interpreter::Inputs& inputs, interpreter::Domain& domain);
+  std::optional<interpreter::Outcome> RunAlone(bool of_after, const interpreter::Inputs& inputs,
+                                               interpreter::Domain& domain);
   /// Starts the time limit again, so that a witness that was found late can still be replayed.
   void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
   /// Judges it afresh, and one iteration at a time if that is affordable.

@@ -29,7 +29,8 @@ Interval Calculate(ir::ExprKind kind, Interval a, Interval b) {
   const auto times = [](int64_t x, int64_t y) { return __int128{x} * y; };
   if (kind == kAdd) return Between({a.low + b.low, a.high + b.high});
   if (kind == kSub) return Between({a.low - b.high, a.high - b.low});
-  if (kind == kMul) return Between({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
+  if (kind == kMul)
+    return Between({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
   if (kind == kMin) return {std::min(a.low, b.low), std::min(a.high, b.high)};
   if (kind == kMax) return {std::max(a.low, b.low), std::max(a.high, b.high)};
   if (kind > kFloorMod || b.low != b.high || b.low <= 0) return kAnything;
@@ -48,7 +49,8 @@ class Walk final : public ir::Visitor {
     if (const auto* bind = stmt->As<ir::Bind>()) values_[bind->var.get()] = Of(bind->value);
     if (const auto* store = stmt->As<ir::Store>()) reach.cost += repeats_ * store->value->type.lanes;
     if (const auto* evaluate = stmt->As<ir::Evaluate>()) {
-      const bool multiplies = ir::AsCall(evaluate->value, ir::Builtin::kMmaSync) || ir::AsCall(evaluate->value, ir::Builtin::kPtxMma);
+      const bool multiplies =
+          ir::AsCall(evaluate->value, ir::Builtin::kMmaSync) || ir::AsCall(evaluate->value, ir::Builtin::kPtxMma);
       reach.cost += repeats_ * (multiplies ? kMatrixCost : 1);
     }
     if (const auto* block = stmt->As<ir::Block>()) {
@@ -89,7 +91,8 @@ class Walk final : public ir::Visitor {
     const int64_t extent = Of(loop.extent).high;
     const auto window = windows_.find(&loop);
     const interpreter::Window run = window != windows_.end() ? window->second : interpreter::Window{0, extent};
-    values_[loop.var.get()] = Calculate(kAdd, Of(loop.min), {run.first, run.first + std::max<int64_t>(run.count, 1) - 1});
+    values_[loop.var.get()] =
+        Calculate(kAdd, Of(loop.min), {run.first, run.first + std::max<int64_t>(run.count, 1) - 1});
     const bool is_bound = loop.kind == ir::ForKind::kThreadBinding;
     if (is_bound && tags_.empty()) is_serial_ = ir::HasUnloweredReduction(stmt);
     // A loop inside another of its tag is the same axis again.

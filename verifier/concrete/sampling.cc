@@ -99,7 +99,8 @@ class Slicer {
     }
     int64_t rest = Pick(elements);
     for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
-      const int64_t first = std::max(std::min(rest % shape[axis], stored[axis].high), stored[axis].low) / width_ * width_;
+      const int64_t first =
+          std::max(std::min(rest % shape[axis], stored[axis].high), stored[axis].low) / width_ * width_;
       stored[axis] = {first, std::min(first + width_, shape[axis]) - 1};
     }
     return stored;
@@ -181,7 +182,8 @@ double CostOf(const Subject& subject, const Sizes& sizes) {
   return cost;
 }
 
-std::array<Windows, 2> ChooseSample(const Sampled& before, const Sampled& after, const Sizes& sizes, uint64_t position) {
+std::array<Windows, 2> ChooseSample(const Sampled& before, const Sampled& after, const Sizes& sizes,
+                                    uint64_t position) {
   std::array<Windows, 2> chosen;
   double most = 0;
   for (int64_t width = 1; width <= kWidestBox; width *= 2) {

@@ -108,8 +108,8 @@ bool Fingerprints::AreSound(const Outcome& before, const Outcome& after) {
     return false;
   };
   // What `before` does wrong here it may do only on some inputs, so that excuses nothing.
-  if (before.fault || after.fault || after.eager_fault || after.misaligned || after.mislaunched || (after.discontiguous && !before.discontiguous) ||
-      (before.raced && branches_on_data_))
+  if (before.fault || after.fault || after.eager_fault || after.misaligned || after.mislaunched ||
+      (after.discontiguous && !before.discontiguous) || (before.raced && branches_on_data_))
     return refuse("it could not be shown to be defined on all data");
   if (before.exposed_address || after.exposed_address) return refuse("it turns a pointer into a number");
   return true;
@@ -143,8 +143,8 @@ std::optional<Verdict> Fingerprints::ProveExact(const std::vector<Word>& symbols
 
 Verdict Fingerprints::RealProof(const std::vector<Word>& symbols) const {
   const bool has_floats = given_.needs_bounds();
-  Verdict verdict =
-      Proof(symbols, has_floats ? FloatMode::kReal : FloatMode::kExact, "every result is the same formula of the inputs");
+  Verdict verdict = Proof(symbols, has_floats ? FloatMode::kReal : FloatMode::kExact,
+                          "every result is the same formula of the inputs");
   if (has_floats) verdict.assumptions.emplace_back("every float that before computes is finite");
   return verdict;
 }

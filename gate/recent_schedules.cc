@@ -1,14 +1,17 @@
-#include "gate/costly_pairs.h"
+#include "gate/recent_schedules.h"
 
+#include <algorithm>
+
+#include "gate/step.h"
 #include "ir/equal.h"
 #include "ir/threads.h"
+#include "verifier/check.h"
 #include "verifier/contract.h"
 
 namespace tircheck::gate {
 namespace {
 
 constexpr size_t kMostPairs = 16;
-constexpr double kCostlySeconds = 0.02;
 
 bool MeanTheSame(const ir::Module& a, const ir::Module& b) {
   if (a.functions.size() != 1 || b.functions.size() != 1 || a.fixes_vscale != b.fixes_vscale) return false;
@@ -21,23 +24,31 @@ bool MeanTheSame(const ir::Module& a, const ir::Module& b) {
 bool OweTheSame(const Options& a, const Options& b) {
   // Assumptions and maps go by names, which Identical ignores.
   return verifier::ContractOf(a.pass, "") == verifier::ContractOf(b.pass, "") && a.stage == b.stage &&
-         a.tolerance == b.tolerance && a.assumptions.empty() && a.remaps.empty() && b.remaps.empty();
+         a.tolerance == b.tolerance && a.assumptions.empty() && b.assumptions.empty() && a.remaps.empty() &&
+         b.remaps.empty();
 }
 
 }  // namespace
 
-std::optional<Verdict> CostlyPairs::Find(const Pair& pair) {
+std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
   const std::scoped_lock lock(mutex_);
+  std::vector<Verdict> chain;
+  const ir::Module* end = &pair.after;
   for (const auto& [known, verdict] : pairs_) {
-    if (OweTheSame(known.options, pair.options) && MeanTheSame(known.before, pair.before) &&
-        MeanTheSame(known.after, pair.after))
-      return verdict;
+    if (!OweTheSame(known.options, pair.options) || !MeanTheSame(known.after, *end)) continue;
+    chain.push_back(verdict);
+    end = &known.before;
+    if (!MeanTheSame(*end, pair.before)) continue;
+    Verdict weakest = Weakest(chain);
+    const auto holds_there = [&](const Verdict& link) { return link.fixed.empty() || link.fixed == weakest.fixed; };
+    if (!std::ranges::all_of(chain, holds_there)) weakest.status = Verdict::Status::kTested;
+    return weakest;
   }
   return std::nullopt;
 }
 
-void CostlyPairs::Add(Pair pair, const Verdict& verdict, double seconds) {
-  if (seconds < kCostlySeconds || !verdict.passes()) return;
+void RecentSchedules::Add(Pair pair, const Verdict& verdict) {
+  if (pair.options.pass != kSchedule || !verdict.passes()) return;
   const std::scoped_lock lock(mutex_);
   pairs_.emplace_front(std::move(pair), verdict);
   if (pairs_.size() > kMostPairs) pairs_.pop_back();

@@ -1,4 +1,5 @@
-// A pass that schedules, such as DLight's, gives the pair that its schedule has just given, under other attributes.
+// A pass that schedules, such as DLight's, does what its schedule has just been judged to do, in one pair or in
+// several.
 #pragma once
 
 #include <deque>
@@ -11,8 +12,8 @@
 
 namespace tircheck::gate {
 
-/// The last few pairs that passed and took long. Several threads may use it at once.
-class CostlyPairs {
+/// The last few pairs of schedules that passed. Several threads may use it at once.
+class RecentSchedules {
  public:
   struct Pair {
     /// Each holds one function and all that it calls.
@@ -21,9 +22,9 @@ class CostlyPairs {
     Options options;
   };
 
-  /// The verdict on a pair that means the same and owes the same.
+  /// The weakest verdict of a chain of them that leads from `before` to `after`, if they owe what the pair does.
   std::optional<Verdict> Find(const Pair& pair);
-  void Add(Pair pair, const Verdict& verdict, double seconds);
+  void Add(Pair pair, const Verdict& verdict);
 
  private:
   std::mutex mutex_;
