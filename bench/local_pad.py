@@ -43,7 +43,6 @@ def seconds_on(queue: cl.CommandQueue, mod: Any, rows: int, columns: int, depth:
 def local_pad(tircheck: Path) -> None:
     sys.path[:0] = [str(CORPUS), str(tircheck.parent / "python")]
     import workloads  # type: ignore[import-not-found]
-
     from tircheck.passes import LocalPad
 
     device = cl.get_platforms()[0].get_devices()[0]

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 import tvm
 import workloads
-from tvm.script import from_source
-
 from tircheck import CheckFailed, InputError, gate, passes
+from tvm.script import from_source
 
 STAGES = """
 @T.prim_func(s_tir=True)
