@@ -13,6 +13,17 @@ namespace tircheck::cli {
 
 enum ExitStatus : uint8_t { kPassed = 0, kRefuted = 1, kUnusable = 2, kUndecided = 3 };
 
+/// The command with which we start ourselves as the child that drives a device.
+constexpr const char* kServeDevice = "serve-device";
+
+/// Each is empty unless it was given.
+struct BackendOptions {
+  std::string target;
+  std::string config;
+  std::string python;
+  std::string save_folder;
+};
+
 /// What the command line said.
 struct Request {
   std::vector<std::string> paths;
@@ -23,6 +34,7 @@ struct Request {
   std::string outputs_file;
   RemapRequest remap;
   gate::Settings gate;
+  BackendOptions backend;
   int jobs = 0;
   bool json = false;
   bool race_free = false;
@@ -33,6 +45,7 @@ int Run(const Request& request);
 int Opt(const Request& request);
 int Remap(const Request& request);
 int Gate(const Request& request);
+int Backend(const Request& request);
 
 ExitStatus StatusOf(const report::Record& record);
 /// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.

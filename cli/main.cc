@@ -5,6 +5,7 @@
 #include <charconv>
 #include <thread>
 
+#include "backends/device/device.h"
 #include "cli/commands.h"
 #include "cli/process.h"
 #include "ir/error.h"
@@ -63,7 +64,7 @@ void AddSeed(CLI::App& command, Options& options) {
   command.add_option("--seed", options.seed, "Decides every random choice (default 0)")->type_name("N");
 }
 
-void AddStrictness(CLI::App& command, Options& options) {
+void AddFloats(CLI::App& command, Options& options) {
   const auto set_floats = [&options](const std::string& mode) {
     options.floats = mode == "exact" ? FloatMode::kExact : FloatMode::kReal;
   };
@@ -72,6 +73,10 @@ void AddStrictness(CLI::App& command, Options& options) {
                                         "real: may reorder and fuse (default); exact: the same bits")
       ->type_name("real|exact")
       ->check(CLI::IsMember({"real", "exact"}).description(""));
+}
+
+void AddStrictness(CLI::App& command, Options& options) {
+  AddFloats(command, options);
   command.add_flag("--aliasing", options.aliasing, "Also let buffers overlap, unless the function has tirx.noalias");
   command.add_flag("--strict-overflow", options.strict_overflow,
                    "Refute a new overflow even if it needs an integer above 1024");
@@ -117,6 +122,27 @@ void AddGateOptions(CLI::App& command, Request& request) {
   AddLimits(command, settings.options);
   AddSeed(command, settings.options);
   AddStrictness(command, settings.options);
+}
+
+void AddBackendOptions(CLI::App& command, Request& request, Spelled& spelled) {
+  BackendOptions& given = request.backend;
+  command.footer(
+      "Examples:\n  tircheck backend program.py --target llvm\n"
+      "  tircheck backend kernel.py --target cuda --save bundle/\n"
+      "  tircheck backend bundle/      on a machine with a GPU, which needs no TVM");
+  command.add_option("program", request.paths, "A program, or a bundle")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->type_name("");
+  command.add_option("--target", given.target, "llvm, c, opencl or cuda, or a target of those kinds as JSON")
+      ->type_name("T");
+  command.add_option("--config", given.config, "The options of TVM's PassContext")->type_name("JSON");
+  command.add_option("--python", given.python, "The Python that has TVM (default: python3)")->type_name("PATH");
+  command.add_option("--save", given.save_folder, "Write a GPU build as a bundle")->type_name("DIR");
+  command.add_option("--func", request.options.function, "Judge only this function")->type_name("NAME");
+  AddInputOptions(command, request, spelled);
+  AddFloats(command, request.options);
 }
 
 void Resolve(const Spelled& spelled, Options& options) {
@@ -210,6 +236,10 @@ int Main(int argc, char** argv) {
   CLI::App& gate = *app.add_subcommand("gate", "Check every pass and schedule that a Python command has TVM apply");
   AddGateOptions(gate, request);
 
+  CLI::App& backend = *app.add_subcommand("backend", "Judge the code that TVM generates against the interpreter");
+  AddBackendOptions(backend, request, spelled);
+  const CLI::App& serve = *app.add_subcommand(kServeDevice)->group("");
+
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) {
@@ -217,7 +247,12 @@ int Main(int argc, char** argv) {
       return kUnusable;
     }
     if (gate.parsed()) return Gate(request);
+    if (serve.parsed()) {
+      backends::ServeDevice();
+      return kPassed;
+    }
     Resolve(spelled, request.options);
+    if (backend.parsed()) return Backend(request);
     return check.parsed() ? Check(request) : run.parsed() ? Run(request) : opt.parsed() ? Opt(request) : Remap(request);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kPassed : kUnusable;

@@ -11,7 +11,7 @@ set(package ${CMAKE_BINARY_DIR}/python/tircheck)
 file(GLOB python_sources CONFIGURE_DEPENDS python/*.cc)
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS ${python_sources})
 target_compile_definitions(_native PRIVATE TIRCHECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_native PRIVATE tircheck_gate tircheck_opt)
+target_link_libraries(_native PRIVATE tircheck_backends tircheck_gate tircheck_opt)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "gate/files.h"
-#include "gate/json.h"
+#include "report/files.h"
+#include "report/fields.h"
 #include "ir/print.h"
 #include "ir/read.h"
 #include "ir/text.h"
@@ -24,7 +24,7 @@ void VisitIdentity(auto& entry, auto& field) {
 }
 
 std::string IdentityOf(const Entry& entry) {
-  FieldWriter writer;
+  report::FieldWriter writer;
   VisitIdentity(entry, writer);
   return writer.Finish();
 }
@@ -33,15 +33,15 @@ std::string IdentityOf(const Entry& entry) {
 
 Baseline::Baseline(const std::string& path) {
   if (path.empty()) return;
-  const rapidjson::Document document = ParseJson(ir::ReadText(path), path);
-  const FieldReader file(document, path);
+  const rapidjson::Document document = report::ParseJson(ir::ReadText(path), path);
+  const report::FieldReader file(document, path);
   uint64_t version = 0;
   file("version", version);
   if (version != kVersion)
     throw InputError(fmt::format("{}: the baseline has version {}; this tircheck reads {}", path, version, kVersion));
   for (const rapidjson::Value& item : file.List("refutations")) {
     Entry entry;
-    const FieldReader reader(item, path);
+    const report::FieldReader reader(item, path);
     VisitIdentity(entry, reader);
     known_.insert(IdentityOf(entry));
   }
@@ -59,7 +59,7 @@ size_t Baseline::Write(const std::string& path, const std::vector<Entry>& entrie
   std::map<std::string, std::string> lines;
   for (const Entry& entry : entries) {
     if (entry.status != Verdict::Status::kRefuted) continue;
-    FieldWriter writer;
+    report::FieldWriter writer;
     VisitIdentity(entry, writer);
     writer("reason", entry.reason);
     writer("test", entry.test);
@@ -67,7 +67,7 @@ size_t Baseline::Write(const std::string& path, const std::vector<Entry>& entrie
     std::string& line = lines[IdentityOf(entry)];
     if (line.empty() || writer.Finish() < line) line = writer.Finish();
   }
-  WriteFile(path, fmt::format("{{\"version\": {}, \"refutations\": [{}\n]}}\n", kVersion,
+  report::WriteFile(path, fmt::format("{{\"version\": {}, \"refutations\": [{}\n]}}\n", kVersion,
                               Join(lines, ",", [](const auto& line) { return "\n  " + line.second; })));
   return lines.size();
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "gate/files.h"
+#include "report/files.h"
 #include "ir/error.h"
 #include "ir/names.h"
 #include "ir/text.h"
@@ -74,8 +74,8 @@ std::vector<Entry> Gate::Judge(const std::vector<Step>& steps, const std::string
       Entry& entry = finding.entry;
       entry.test = test;
       if (entry.fails) {
-        WriteFile(FolderOf(entry) / "before.json", finding.before->json());
-        WriteFile(FolderOf(entry) / "after.json", finding.after->json());
+        report::WriteFile(FolderOf(entry) / "before.json", finding.before->json());
+        report::WriteFile(FolderOf(entry) / "after.json", finding.after->json());
         failures.push_back(entry);
       }
       const std::scoped_lock lock(mutex_);

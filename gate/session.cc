@@ -5,8 +5,8 @@
 #include <set>
 
 #include "gate/baseline.h"
-#include "gate/files.h"
-#include "gate/json.h"
+#include "report/files.h"
+#include "report/fields.h"
 #include "ir/read.h"
 
 namespace tircheck::gate {
@@ -92,19 +92,19 @@ Session Session::Create(Settings settings, const std::string& fallback) {
   std::string name = fs::absolute(fs::temp_directory_path(error) / "tircheck-XXXXXX").lexically_normal();
   if (error || !mkdtemp(name.data())) throw InputError("cannot make a temporary folder; set TMPDIR");
   const fs::path folder = name;
-  FieldWriter writer;
+  report::FieldWriter writer;
   VisitSettings(settings, writer);
-  WriteFile(folder / "settings.json", writer.Finish());
-  WriteFile(folder / "journal.jsonl", "");
-  WriteFile(folder / "fallback", fallback);
-  WriteFile(folder / "sitecustomize.py", kStartup);
+  report::WriteFile(folder / "settings.json", writer.Finish());
+  report::WriteFile(folder / "journal.jsonl", "");
+  report::WriteFile(folder / "fallback", fallback);
+  report::WriteFile(folder / "sitecustomize.py", kStartup);
   return Session(folder);
 }
 
 Session::Session(fs::path folder) : folder_(std::move(folder)) {
   const std::string path = folder_ / "settings.json";
-  const rapidjson::Document document = ParseJson(ir::ReadText(path), path);
-  const FieldReader reader(document, path);
+  const rapidjson::Document document = report::ParseJson(ir::ReadText(path), path);
+  const report::FieldReader reader(document, path);
   VisitSettings(settings_, reader);
 }
 
@@ -114,9 +114,9 @@ std::map<std::string, std::string> Session::Environment() const {
 }
 
 void Session::Append(const Entry& entry) const {
-  FieldWriter writer;
+  report::FieldWriter writer;
   VisitEntry(entry, writer);
-  AppendToFile(folder_ / "journal.jsonl", writer.Finish() + "\n");
+  report::AppendToFile(folder_ / "journal.jsonl", writer.Finish() + "\n");
 }
 
 std::vector<Entry> Session::Read(size_t& offset) const {
@@ -126,8 +126,8 @@ std::vector<Entry> Session::Read(size_t& offset) const {
   std::vector<Entry> entries;
   // A line without its end is still being written.
   for (std::string line; std::getline(journal, line) && !journal.eof(); offset += line.size() + 1) {
-    const rapidjson::Document document = ParseJson(line, path);
-    const FieldReader reader(document, path);
+    const rapidjson::Document document = report::ParseJson(line, path);
+    const report::FieldReader reader(document, path);
     VisitEntry(entries.emplace_back(), reader);
   }
   return entries;

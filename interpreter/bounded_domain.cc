@@ -15,8 +15,6 @@ using ir::Builtin;
 using ir::Type;
 
 const double kUnbounded = HUGE_VAL;
-/// The math library's error, in roundings.
-constexpr double kLibraryRoundings = 4;
 
 // The rest of a value's history, above the fields of precision.h.
 /// For an integer that holds the bits of a float. Its bound is then the float's, relative to its size.
@@ -44,18 +42,21 @@ double Scale(double a, double b) { return a == 0 || b == 0 ? 0 : std::abs(a * b)
 
 class Rules {
  public:
-  explicit Rules(const Operation& op) : op_(op) {
+  Rules(const Operation& op, Accuracy accuracy) : op_(op), accuracy_(accuracy) {
+    const auto flushed = [&](Type type) { return accuracy.is_approximate(type) ? 0x1p-126 : 0; };
+    flushed_operands_ = flushed(op.operand);
     if (!op.result.is_float()) return;
     unit_ = ir::FormatOf(op.result).unit_roundoff();
-    smallest_ = ir::FormatOf(op.result).smallest();
+    smallest_ = std::max(ir::FormatOf(op.result).smallest(), flushed(op.result));
+    flushed_results_ = flushed(op.result);
     rounded_ = PrecisionBit(op.result) << kRoundedShift;
   }
 
   /// The same as Apply on every lane, for + - * / on floats. Nearly all the time goes here.
   void ApplyArithmetic(const Data& a, const Data& b, Data& r) const {
     const Rules rules = *this;
-    const auto lane = [](const Data& data, int i) {
-      return Bounded(ToReal(data.plane(0)[i]), ToReal(data.plane(1)[i]), data.plane(2)[i]);
+    const auto lane = [&](const Data& data, int i) {
+      return rules.Flushed({ToReal(data.plane(0)[i]), ToReal(data.plane(1)[i]), data.plane(2)[i]});
     };
     for (int i = 0, size = r.size(); i < size; ++i) {
       const Bounded x = lane(a, i);
@@ -65,6 +66,12 @@ class Rules {
       r.plane(1)[i] = FromReal(std::isnan(result.error) ? kUnbounded : result.error);
       r.plane(2)[i] = result.history;
     }
+  }
+
+  /// An operand as a machine sees it that may take a subnormal number for zero.
+  Bounded Flushed(Bounded x) const {
+    if (std::abs(x.value) >= flushed_operands_ || x.value == 0 || std::isnan(x.value)) return x;
+    return {x.value, x.error + std::abs(x.value), x.history & ~kIsLiteral};
   }
 
   /// Sets the error and the history of `r`, whose value is known.
@@ -126,7 +133,17 @@ class Rules {
       const double margin = std::abs(b.value) - b.error;
       r.error = margin > 0 ? (a.error + Scale(std::abs(r.value) + Rounding(r.value), b.error)) / margin : kUnbounded;
     }
-    if (!exact) r.error += Rounding(r.value);
+    if (op_.kind == kDiv && accuracy_.is_approximate(op_.result)) {
+      // CUDA's division gives zero for so large a divisor.
+      r.error += std::abs(b.value) > 0x1p126 ? kUnbounded : accuracy_.DivisionRoundings(op_.result) * Rounding(r.value);
+    } else if (!exact || MayRoundElsewhere(r)) {
+      r.error += Rounding(r.value);
+    }
+  }
+
+  /// Whether a machine may round a result that was exact here.
+  bool MayRoundElsewhere(const Bounded& r) const {
+    return accuracy_.is_machine() && (r.error > 0 || (r.value != 0 && std::abs(r.value) < flushed_results_));
   }
 
   /// How far a function moves over the corners of its operands' ranges.
@@ -172,9 +189,10 @@ class Rules {
     } else {
       const bool near_pole = (builtin == kTan && std::abs(std::cos(a.value)) <= a.error) ||
                              (builtin == kPow && b.value < 0 && std::abs(a.value) <= a.error);
-      const bool exact = builtin == kSqrt && std::fma(r.value, r.value, -a.value) == 0;
+      const bool exact = builtin == kSqrt && !accuracy_.is_approximate(op_.result) &&
+ (a.error == 0 || !accuracy_.is_machine()) && std::fma(r.value, r.value, -a.value) == 0;
       r.error = near_pole ? kUnbounded : builtin == kSin || builtin == kCos ? a.error : Movement(builtin, a, b, c);
-      r.error += exact ? 0 : kLibraryRoundings * Rounding(r.value);
+      r.error += exact ? 0 : accuracy_.LibraryError(builtin, op_.result, a.value, b.value, r.value, Rounding(r.value));
       // A back end may expand it into sums and products of its type.
       r.history |= rounded_ | rounded_ << kSummedShift;
     }
@@ -193,7 +211,7 @@ class Rules {
     r.history &= ~(Word{0xff} << kBitsOfShift);
     const bool exact =
         (r.value == a.value && (op_.operand.is_float() || std::abs(a.value) < 0x1p53)) || std::isnan(a.value);
-    if (!exact) r.error = std::isfinite(r.value) ? r.error + Rounding(r.value) : kUnbounded;
+    if (!exact || (MayRoundElsewhere(r) && op_.result.bits < op_.operand.bits)) r.error = std::isfinite(r.value) ? r.error + Rounding(r.value) : kUnbounded;
     if (!exact || (op_.operand.is_float() && PrecisionBit(op_.result) < PrecisionBit(op_.operand)))
       r.history |= rounded_;
   }
@@ -216,6 +234,10 @@ class Rules {
   }
 
   Operation op_;
+  Accuracy accuracy_;
+  /// The magnitudes below which a number may become zero.
+  double flushed_operands_ = 0;
+  double flushed_results_ = 0;
   double unit_ = 0;
   double smallest_ = 0;
   Word rounded_ = 0;
@@ -245,7 +267,7 @@ Cell BoundedDomain::Literal(Type type, double value) const {
 bool BoundedDomain::Apply(const Operation& op, Data& a, const Data* b, const Data* c) {
   first_operand_.Assign(a);
   const bool faulted = Domain::Apply(op, a, b, c);
-  const Rules rules(op);
+  const Rules rules(op, accuracy_);
   if (mode_ == FloatMode::kReal && op.kind <= kDiv && op.operand.is_float() && !a.may_be_poison) {
     rules.ApplyArithmetic(first_operand_, *b, a);
     return faulted;
@@ -271,7 +293,7 @@ bool BoundedDomain::Apply(const Operation& op, Data& a, const Data* b, const Dat
       if (IsDoubtful(x) || IsDoubtful(y) || IsDoubtful(z) || IsAmbiguous(op, x[0], y[0])) Doubt(result);
     } else {
       Bounded bounded(op.result, result);
-      rules.Apply({op.operand, x}, {op.operand, y}, {op.operand, z}, bounded);
+      rules.Apply(rules.Flushed({op.operand, x}), rules.Flushed({op.operand, y}), rules.Flushed({op.operand, z}), bounded);
       result = {result[0], FromReal(bounded.error), bounded.history};
     }
     a.Set(i, result);

@@ -4,6 +4,7 @@
 // `floor`. Each value also records the types in which it was rounded.
 #pragma once
 
+#include "interpreter/accuracy.h"
 #include "interpreter/domain.h"
 
 namespace tircheck::interpreter {
@@ -19,7 +20,7 @@ enum class Agreement : uint8_t { kSame, kInconclusive, kDifferent };
 
 class BoundedDomain : public Domain {
  public:
-  explicit BoundedDomain(FloatMode mode) : Domain(3), mode_(mode) {}
+  explicit BoundedDomain(FloatMode mode, Accuracy accuracy = {}) : Domain(3), mode_(mode), accuracy_(accuracy) {}
 
   Cell Literal(ir::Type type, double value) const override;
   bool Apply(const Operation& op, Data& a, const Data* b, const Data* c) override;
@@ -34,6 +35,7 @@ class BoundedDomain : public Domain {
 
  private:
   FloatMode mode_;
+  Accuracy accuracy_;
   Data first_operand_;
 };
 

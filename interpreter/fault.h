@@ -27,6 +27,7 @@ enum class FaultKind : uint8_t {
   kMisaligned,
   kIllFormed,
   kNontermination,
+  kCrash,
 };
 
 /// As users see it: "out-of-bounds".

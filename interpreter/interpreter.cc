@@ -52,6 +52,7 @@ Outcome Interpreter::Run(const Inputs& inputs, Domain& domain, const RunOptions&
   for (bool is_done = false; !is_done;) {
     state_->program.Plan(options.max_lanes);
     machine.Start(inputs, domain, options);
+    if (options.launches) options.launches->clear();
     try {
       state_->Attempt(inputs);
       is_done = true;

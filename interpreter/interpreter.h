@@ -11,6 +11,7 @@
 #include "interpreter/domain.h"
 #include "interpreter/fault.h"
 #include "interpreter/inputs.h"
+#include "interpreter/launches.h"
 #include "interpreter/symbolic/risks.h"
 #include "interpreter/thread_races.h"
 #include "interpreter/trace.h"
@@ -52,6 +53,8 @@ struct RunOptions {
   bool tolerates_races = false;
   /// Of these loops, only a window runs.
   const Windows* windows = nullptr;
+  /// If set, it receives the launches of kernels, and they do not run.
+  std::vector<KernelLaunch>* launches = nullptr;
 };
 
 struct Outcome {

@@ -38,12 +38,15 @@ std::string ReadText(const std::string& path) {
   return text;
 }
 
-Module ParseModule(std::string text, const std::string& source) {
+bool IsJson(const std::string& text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string::npos) throw InputError(source, 1, "the file is empty");
+  return first != std::string::npos && (text[first] == '{' || text[first] == '[' || text[first] == '/');
+}
+
+Module ParseModule(std::string text, const std::string& source) {
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) throw InputError(source, 1, "the file is empty");
   const bool is_scalable = text.find("xvscale") != std::string::npos || text.find(".vscale") != std::string::npos;
-  const bool is_json = text[first] == '{' || text[first] == '[' || text[first] == '/';
-  Module module = is_json ? graph::Import(graph::ParseJson(text, source)) : script::ReadScript(text, source);
+  Module module = IsJson(text) ? graph::Import(graph::ParseJson(text, source)) : script::ReadScript(text, source);
   module.fixes_vscale = is_scalable;
   return module;
 }

@@ -10,6 +10,8 @@ namespace tircheck::ir {
 /// A whole file as text, without a byte order mark. Throws InputError.
 std::string ReadText(const std::string& path);
 
+bool IsJson(const std::string& text);
+
 /// TVM's JSON or TVMScript, told apart by content. `source` names the text in messages.
 /// Throws InputError, or Unsupported for the JSON of a release that we do not know.
 Module ParseModule(std::string text, const std::string& source);

@@ -68,7 +68,7 @@ Function Specialize(const Function& function, const Step& step, Options& options
       fix(*symbol, ir::script::ReadExpression(text, origin, {}));
       continue;
     }
-    const auto is_named = [&](const ir::Param& param) { return param.buffer && param.name() == name; };
+    const auto is_named = [&key = name](const ir::Param& param) { return param.buffer && param.name() == key; };
     if (std::ranges::none_of(function.params, is_named)) {
       throw Absent(fmt::format("{} has no size, scalar or buffer parameter {}{}", function.name, name,
                                symbols.empty() ? "" : "; it has " + Join(symbols, ", ", std::mem_fn(&Symbol::name))));
@@ -108,7 +108,7 @@ class Retyper final : public ir::Rewriter {
       if (!variables_.contains(var->name)) throw InputError("TransformLayout: there is no size named " + var->name);
       return ir::Convert(type_, variables_.at(var->name));
     }
-    const Expr result = Rewriter::RewriteExpr(expr);
+    Expr result = Rewriter::RewriteExpr(expr);
     if (expr->type != ir::Type::Int(64)) return result;
     if (expr->kind == ir::ExprKind::kCast) return ir::Convert(type_, result->operands[0]);
     return expr->kind == ir::ExprKind::kCall ? ir::Call(type_, ir::Builtin::kIfThenElse, result->operands)
@@ -141,7 +141,7 @@ bool IsNarrow(const ir::IndexMap& map, const std::vector<Expr>& shape) {
   return fits;
 }
 
-Function TransformLayout(Function function, const std::string& name, const std::string& text, Options& options) {
+Function TransformLayout(const Function& function, const std::string& name, const std::string& text, Options& options) {
   const BufferUsage moved = Named(function, name);
   const ir::Buffer& buffer = moved.buffer();
   std::vector<Symbol> symbols = SymbolsOf(function);

@@ -11,6 +11,9 @@
 #include <chrono>
 #include <cstring>
 
+#include "backends/backend.h"
+#include "backends/bundle_files.h"
+#include "backends/device/device.h"
 #include "gate/conclusion.h"
 #include "gate/gate.h"
 #include "gate/pass_watcher.h"
@@ -198,6 +201,21 @@ void BindOptions(nb::module_& module) {
       .def_rw("save", &gate::Settings::save_folder);
 }
 
+void BindBackends(nb::module_& module) {
+  using namespace backends;
+  nb::class_<Bundle>(module, "Bundle").def(nb::init<std::string, std::string, std::string>());
+  nb::class_<Workers>(module, "Workers")
+      .def(nb::init<std::string, std::vector<std::string>>())
+      .def("check", [](Workers& self, const Bundle& bundle, const std::string& config, const std::string& save_folder,
+                       const Options& options) {
+        report::Record record;
+        WithoutGil([&] { record = CheckBackend(self, {bundle, config, save_folder}, options); });
+        return Report(report::ToJson(record), report::Describe(record));
+      });
+  module.def("read_bundle", [](const std::string& folder) { return ReadBundle(folder); });
+  module.def("serve_device", ServeDevice);
+}
+
 void BindGate(nb::module_& module) {
   using namespace gate;
   nb::class_<Entry>(module, "Entry")
@@ -253,6 +271,7 @@ NB_MODULE(_native, module) {
   const nanobind::exception<passes::Refusal> refusal(module, "Refusal", PyExc_ValueError);
   python::BindOptions(module);
   python::BindGate(module);
+  python::BindBackends(module);
   module.def("read_text", [](const std::string& path) { return ir::ReadText(path); });
   module.def("plain_name", [](const std::string& pass) { return std::string(verifier::PlainName(pass)); });
   module.def("require_stage", [](const std::string& stage) { verifier::RequireStage(stage); });

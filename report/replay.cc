@@ -19,6 +19,8 @@ std::string ShellQuote(const std::string& word) {
   return quoted + "'";
 }
 
+std::string SpellPath(const std::string& path) { return ShellQuote(path.starts_with('-') ? "./" + path : path); }
+
 std::string SpellOptions(const Options& options) {
   std::string text;
   const auto add = [&](std::string_view flag, const std::string& value) {
@@ -46,8 +48,14 @@ std::string SpellOptions(const Options& options) {
 }  // namespace
 
 std::string ReplayCommand(const std::string& before, const std::string& after, const Options& options) {
-  const auto spell = [](const std::string& path) { return ShellQuote(path.starts_with('-') ? "./" + path : path); };
-  return fmt::format("tircheck check {} {}{}", spell(before), spell(after), SpellOptions(options));
+  return fmt::format("tircheck check {} {}{}", SpellPath(before), SpellPath(after), SpellOptions(options));
+}
+
+std::string BackendCommand(const std::string& program, const std::vector<std::pair<std::string, std::string>>& flags,
+                           const Options& options) {
+  std::string text = "tircheck backend " + SpellPath(program);
+  for (const auto& [flag, value] : flags) text += value.empty() ? "" : fmt::format(" {} {}", flag, ShellQuote(value));
+  return text + SpellOptions(options);
 }
 
 }  // namespace tircheck::report

@@ -65,6 +65,24 @@ Launch TakeLaunch(Machine& machine, const ir::Function& kernel, std::vector<Actu
   return launch;
 }
 
+KernelLaunch Describe(Machine& machine, const ir::Function& kernel, const Launch& launch,
+                      const std::vector<Actual>& arguments) {
+  KernelLaunch described{kernel.global_symbol(), launch.extents, *launch.dynamic_bytes};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const ir::Param& param = kernel.params[i];
+    const Type type = param.var ? param.var->type : Type::Handle();
+    const Word value = ConvertActual(machine, type, arguments[i]).value[0];
+    if (IsPoison(value)) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value for " + param.name());
+    const Allocation* memory = type.is_handle() ? machine.memory.Find(value) : nullptr;
+    if (type.is_handle() && (!memory || (memory->kind != Allocation::Kind::kParameter && memory->was_written)))
+      throw Unsupported("a launch whose " + param.name() + " is not the device's memory");
+    described.arguments.push_back(
+        memory ? KernelArgument{type, Memory::OffsetOf(value), memory->serial, memory->bytes(), param.name()}
+               : KernelArgument{type, value});
+  }
+  return described;
+}
+
 }  // namespace
 
 void Compiler::CompileParameters(const ir::Function& function, std::vector<StmtNode*>& setup) {
@@ -166,6 +184,11 @@ Operand Compiler::CompileCall(const ir::Expr& expr) {
           actuals.pop_back();
         if (callee->is_kernel() && call.builtin >= Builtin::kCallPacked && call.builtin != Builtin::kFunction)
           machine.ordered_launch = TakeLaunch(machine, *callee, actuals);
+        if (machine.options.launches && machine.ordered_launch) {
+          machine.options.launches->push_back(Describe(machine, *callee, *machine.ordered_launch, actuals));
+          machine.ordered_launch.reset();
+          return out.Assign({0}, machine.planes);
+        }
         machine.CommitToDoubt();
         const Actual returned = machine.program.Call(machine, *callee, std::move(actuals));
         out.Assign(ConvertActual(machine, call.type.element(), returned).value, machine.planes);

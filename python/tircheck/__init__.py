@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from . import passes
 from ._api import assert_refines, check, run
+from ._backends import check_backend
 from ._contracts import contract
 from ._gate import Gate, gate
 from ._native import InputError, Unsupported
@@ -26,6 +27,7 @@ __all__ = [
     "__version__",
     "assert_refines",
     "check",
+    "check_backend",
     "contract",
     "gate",
     "passes",

@@ -24,7 +24,7 @@ def live(tvm_object: Any) -> tuple[int, str]:
     return tvm_object.__chandle__(), sys.modules["tvm"].__version__
 
 
-def _program(source: object, name: str) -> tuple[str, str]:
+def program_of(source: object, name: str) -> tuple[str, str]:
     if isinstance(source, str) and ("\n" in source or source.lstrip().startswith("{")):
         return source, name
     if isinstance(source, str | os.PathLike):
@@ -48,7 +48,7 @@ def check(before: object, after: object, **options: Unpack[CheckOptions]) -> Ver
     """
     terms = terms_of(options_of(options).pass_name)
     declared = {"stage": terms.stage, "tolerance": terms.tolerance, "remap": terms.remap}
-    programs = _program(before, "before"), _program(after, "after")
+    programs = program_of(before, "before"), program_of(after, "after")
     return verdict_of(_native.check(*programs, options_of(declared | options)))
 
 
@@ -102,7 +102,7 @@ def run(
         Unsupported: It has a construct that is not modelled, or calls an external function.
     """
     options = options_of({"function": function, "sizes": sizes or {}, "timeout": timeout})
-    line, text = _native.run(_program(func, "func"), [_array(item) for item in arguments], options, race_free)
+    line, text = _native.run(program_of(func, "func"), [_array(item) for item in arguments], options, race_free)
     execution = json.loads(line)
     if execution["fault"]:
         raise Fault(text.rstrip(), execution["fault"])

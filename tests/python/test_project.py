@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 # A folder may include only folders on later rows.
-ROWS = [["cli", "python"], ["gate"], ["report", "opt"], ["verifier"], ["interpreter", "passes"], ["smt"], ["ir"]]
+ROWS = [["cli", "python"], ["gate", "backends"], ["report", "opt", "worker"], ["verifier"], ["interpreter", "passes"], ["smt"], ["ir"]]
 
 
 def includes(root, folder):

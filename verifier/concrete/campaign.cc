@@ -125,7 +125,7 @@ class Campaign {
       last_ = finding;
     }
     const Finding original = *last_;
-    const Trial small = Shrink(runner_, trial, original.kind);
+    const Trial small = runner_.IsDear(kind) ? trial : Shrink(runner_, trial, original.kind);
     runner_.ExtendDeadline(options_);
     const Finding replayed = runner_.Replay(small);
     const bool stands = replayed.status == Status::kDiffer;

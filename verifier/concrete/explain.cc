@@ -113,6 +113,8 @@ std::string_view Misdeed(FaultKind kind) {
       return "matches a view to a region with other strides";
     case FaultKind::kNontermination:
       return "never ends";
+    case FaultKind::kCrash:
+      return "crashes";
     default:
       return "is ill-formed";
   }

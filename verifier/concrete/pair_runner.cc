@@ -48,7 +48,7 @@ int64_t OptionalSteps(const Options& options) {
 }
 
 PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs,
-                       const Options& options, bool needs_bounds)
+                       const Options& options, bool needs_bounds, Rival* rival)
     : before(before_side),
       after(after_side),
       space(inputs),
@@ -61,6 +61,7 @@ PairRunner::PairRunner(const Subject& before_side, const Subject& after_side, co
       optional_steps_(OptionalSteps(options)),
       mode_(options.floats),
       needs_bounds_(needs_bounds),
+      rival_(rival),
       limits_(LimitsFor(options)) {
   contract_.tolerance = options.tolerance;
   RequireSameKinds(space.params(), after_params_);
@@ -87,10 +88,10 @@ std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interp
   limits.tolerates_races = threading_.keeps_freedom && !of_after;
   try {
     std::optional<interpreter::Interpreter>& quick = in_lockstep_[of_after ? 1 : 0];
-    Outcome outcome = (tries_lockstep_ && quick ? *quick
-                       : of_after               ? after_interpreter_
-                                                : before_interpreter_)
-                          .Run(inputs, domain, limits);
+    interpreter::Interpreter& side = tries_lockstep_ && quick ? *quick : of_after ? after_interpreter_ : before_interpreter_;
+    Outcome outcome = !of_after || !rival_    ? side.Run(inputs, domain, limits)
+                      : domain.planes() == 1 ? rival_->Run(inputs, limits, first->steps)
+                                             : rival_->Bound(inputs, domain, limits, side);
     run_steps_ = outcome.steps;
     steps_ += outcome.steps * (domain.planes() == 1 ? 1 : kBoundedCost);
     return outcome;
@@ -112,7 +113,7 @@ std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, inte
                                          Allowance allowance) {
   std::optional<Outcome> first = Run(inputs, domain, allowance.before, nullptr);
   if (!first) return std::nullopt;
-  if (first->fault && !first->fault->is_raised_error)
+  if (first->fault && (!first->fault->is_raised_error || rival_))
     return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
   std::optional<Outcome> second = Run(inputs, domain, allowance.after, &*first);
   return second ? std::optional(Compare(*first, *second, mode_, contract_)) : std::nullopt;
@@ -123,7 +124,7 @@ std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, Allo
   interpreter::Domain concrete;
   std::optional<Finding> finding = Judge(inputs, concrete, allowance);
   if (finding && needs_bounds_ && finding->status > Finding::Status::kExcluded) {
-    interpreter::BoundedDomain bounded(mode_);
+    interpreter::BoundedDomain bounded(mode_, rival_ ? rival_->accuracy() : interpreter::Accuracy());
     finding = Judge(inputs, bounded, {});
   }
   return finding;

@@ -4,6 +4,7 @@
 #include "interpreter/interpreter.h"
 #include "verifier/concrete/compare.h"
 #include "verifier/concrete/input_space.h"
+#include "verifier/concrete/rival.h"
 #include "verifier/concrete/sampling.h"
 #include "verifier/threading.h"
 
@@ -17,9 +18,9 @@ int64_t OptionalSteps(const Options& options);
 
 class PairRunner {
  public:
-  /// Throws Unsupported.
+  /// A rival runs in the place of `after`. Throws Unsupported.
   PairRunner(const Subject& before_side, const Subject& after_side, const InputSpace& inputs, const Options& options,
-             bool needs_bounds);
+             bool needs_bounds, Rival* rival = nullptr);
 
   const Subject& before;
   const Subject& after;
@@ -54,6 +55,10 @@ class PairRunner {
   bool IsHuge() const;
   /// A whole run that needs more steps throws LimitReached, if its loops are large enough to be sampled.
   void LimitWholeRuns(int64_t steps) { most_whole_steps_ = steps; }
+  /// Whether each run that fails in this way costs a new process, or a long wait.
+  bool IsDear(FaultKind kind) const {
+    return rival_ && (kind == FaultKind::kCrash || kind == FaultKind::kNontermination);
+  }
   bool has_given_up() const { return has_given_up_; }
   bool is_late() const { return std::chrono::steady_clock::now() > limits_.deadline; }
   /// Whether a side has floats or atomics.
@@ -90,6 +95,7 @@ class PairRunner {
   bool has_given_up_ = false;
   FloatMode mode_;
   bool needs_bounds_;
+  Rival* rival_;
   interpreter::RunOptions limits_;
   int64_t steps_ = 0;
   int64_t last_steps_ = 0;

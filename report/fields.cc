@@ -1,4 +1,4 @@
-#include "gate/json.h"
+#include "report/fields.h"
 
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
@@ -9,7 +9,7 @@
 
 #include "ir/text.h"
 
-namespace tircheck::gate {
+namespace tircheck::report {
 
 rapidjson::Document ParseJson(const std::string& text, const std::string& file) {
   rapidjson::Document document;
@@ -21,6 +21,14 @@ rapidjson::Document ParseJson(const std::string& text, const std::string& file) 
 
 void FieldWriter::operator()(const char* key, const std::vector<std::string>& texts) {
   Add(key, "[" + Join(texts, ", ", Quote) + "]");
+}
+
+void FieldWriter::operator()(const char* key, const std::vector<int64_t>& numbers) {
+  Add(key, "[" + Join(numbers, ", ", [](int64_t number) { return std::to_string(number); }) + "]");
+}
+
+void FieldWriter::operator()(const char* key, const std::vector<FieldWriter>& objects) {
+  Add(key, "[" + Join(objects, ", ", [](const FieldWriter& object) { return object.Finish(); }) + "]");
 }
 
 void FieldWriter::operator()(const char* key, double number) { Add(key, fmt::format("{}", number)); }
@@ -51,4 +59,12 @@ const rapidjson::Value& FieldReader::Find(const char* key, bool (rapidjson::Valu
   throw InputError(fmt::format("{}: the field {} is missing, or has the wrong type", file_, key));
 }
 
-}  // namespace tircheck::gate
+void FieldReader::operator()(const char* key, std::vector<int64_t>& numbers) const {
+  numbers.clear();
+  for (const rapidjson::Value& item : List(key)) {
+    if (!item.IsInt64()) throw InputError(file_ + ": " + key + " must be a list of integers");
+    numbers.push_back(item.GetInt64());
+  }
+}
+
+}  // namespace tircheck::report

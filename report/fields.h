@@ -1,4 +1,4 @@
-// Reads and writes the flat JSON objects of the gate's files. One list of fields serves both ways.
+// Reads and writes the JSON objects of our own files and messages. One list of fields serves both ways.
 #pragma once
 
 #include <rapidjson/document.h>
@@ -8,7 +8,7 @@
 
 #include "ir/error.h"
 
-namespace tircheck::gate {
+namespace tircheck::report {
 
 /// Throws InputError.
 rapidjson::Document ParseJson(const std::string& text, const std::string& file);
@@ -19,6 +19,9 @@ class FieldWriter {
   void operator()(const char* key, const std::vector<std::string>& texts);
   void operator()(const char* key, bool flag) { Add(key, flag ? "true" : "false"); }
   void operator()(const char* key, uint64_t number) { Add(key, std::to_string(number)); }
+  void operator()(const char* key, int64_t number) { Add(key, std::to_string(number)); }
+  void operator()(const char* key, const std::vector<int64_t>& numbers);
+  void operator()(const char* key, const std::vector<FieldWriter>& objects);
   void operator()(const char* key, double number);
   template <typename Enum>
   void Choice(const char* key, Enum value) {
@@ -42,6 +45,7 @@ class FieldReader {
 
   void operator()(const char* key, std::string& text) const;
   void operator()(const char* key, std::vector<std::string>& texts) const;
+  void operator()(const char* key, std::vector<int64_t>& numbers) const;
   void operator()(const char* key, bool& flag) const { flag = Find(key, &rapidjson::Value::IsBool).GetBool(); }
   void operator()(const char* key, uint64_t& number) const {
     number = Find(key, &rapidjson::Value::IsUint64).GetUint64();
@@ -53,6 +57,13 @@ class FieldReader {
   void Choice(const char* key, Enum& value) const {
     value = static_cast<Enum>(Find(key, &rapidjson::Value::IsUint64).GetUint64());
   }
+  template <typename Value>
+  Value Get(const char* key) const {
+    Value value{};
+    (*this)(key, value);
+    return value;
+  }
+  bool Has(const char* key) const { return object_.IsObject() && object_.HasMember(key); }
   rapidjson::Value::ConstArray List(const char* key) const { return Find(key, &rapidjson::Value::IsArray).GetArray(); }
 
  private:
@@ -62,4 +73,4 @@ class FieldReader {
   std::string file_;
 };
 
-}  // namespace tircheck::gate
+}  // namespace tircheck::report

@@ -1,4 +1,4 @@
-#include "gate/files.h"
+#include "report/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,7 +8,7 @@
 
 #include "ir/error.h"
 
-namespace tircheck::gate {
+namespace tircheck::report {
 namespace {
 
 /// Returns an errno, or 0.
@@ -42,4 +42,4 @@ void AppendToFile(const std::filesystem::path& path, const std::string& text) {
   if (const int error = Write(path, O_APPEND, text); error != 0 && error != ENOENT) Fail(path, error);
 }
 
-}  // namespace tircheck::gate
+}  // namespace tircheck::report

@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <string>
 
-namespace tircheck::gate {
+namespace tircheck::report {
 
 /// Makes the folders on the way, and replaces the file only once the new one is whole.
 void WriteFile(const std::filesystem::path& path, const std::string& text);
 /// In one piece. Does nothing if the file is gone, as when a child outlives its gate.
 void AppendToFile(const std::filesystem::path& path, const std::string& text);
 
-}  // namespace tircheck::gate
+}  // namespace tircheck::report

@@ -1,0 +1,153 @@
+#include "backends/backend.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/bundle_files.h"
+#include "backends/generated_code.h"
+#include "interpreter/unfold.h"
+#include "ir/print.h"
+#include "ir/read.h"
+#include "ir/text.h"
+#include "ir/visitor.h"
+#include "verifier/check.h"
+#include "verifier/concrete/campaign.h"
+#include "verifier/judge.h"
+
+namespace tircheck::backends {
+namespace {
+
+using Status = Verdict::Status;
+using verifier::Subject;
+
+/// A real call would reach whatever has that name, which may be anything in the C library.
+void RequireSelfContained(const ir::Module& module) {
+  if (module.fixes_vscale) throw Unsupported("scalable vectors in generated code");
+  for (const ir::Function& function : module.functions) {
+    if (!function.body) throw Unsupported(function.unsupported);
+    ir::ForEachExpr(function.body, [&](const ir::Expr& expr) {
+      const auto* call = expr->As<ir::CallNode>();
+      if (!call || call->builtin < ir::Builtin::kCallExtern || module.FindCallee(*call)) return;
+      if (ir::AtomicOf(*call) || interpreter::Unfold(expr)) return;
+      throw Unsupported("generated code that makes the external call " + ir::ToString(expr));
+    });
+  }
+}
+
+Verdict JudgeFunction(Build& build, const Subject& subject, const Options& options) {
+  const std::string symbol = subject.entry.global_symbol();
+  const verifier::Survey survey = verifier::SurveyOf(subject);
+  const verifier::InputSpace space(subject, survey, options);
+  if (space.slots().empty() && !survey.has_effects) return {.reason = std::string(verifier::kNothingToObserve)};
+  for (const verifier::Slot& slot : space.slots()) {
+    if (!slot.param.buffer) throw Unsupported("the extent of the pointer " + slot.name + " for generated code");
+    if (slot.type.bits < 8) throw Unsupported("how generated code packs " + ToString(slot.type));
+  }
+  build.Load();
+  // A device may compile a kernel anew for each size of launch.
+  GeneratedCode code(build, symbol, std::max(options.timeout_seconds / 6, build.target().is_gpu() ? 10.0 : 1.0));
+  verifier::PairRunner runner(subject, subject, space, options, survey.needs_bounds, &code);
+  Verdict verdict = TestPair(runner, {{survey, survey}, {}, runner.IsHuge()}, options);
+  verdict.floats = options.floats;
+  if (verdict.passes())
+    verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
+  return verdict;
+}
+
+/// The first pass that the checker refutes, or else the code generator. The witness says why.
+std::string Blame(Build& build, Options options, Witness& witness) {
+  options.allows_unused = true;
+  const std::vector<Step> steps = build.Steps();
+  std::vector<std::string> undecided;
+  const auto add = [&](const std::string& text) { witness.extent += (witness.extent.empty() ? "" : " ") + text; };
+  for (size_t i = 0; i < steps.size(); ++i) {
+    options.pass = steps[i].pass;
+    options.next_pass = i + 1 < steps.size() ? steps[i + 1].pass : "";
+    Verdict verdict;
+    try {
+      const ir::Module before = ir::ParseModule(steps[i].before, "before");
+      options.function = before.Find(options.function) ? options.function : "";
+      verdict = check(before, ir::ParseModule(steps[i].after, "after"), options);
+    } catch (const InputError& error) {
+      verdict.reason = error.what();
+    }
+    if (verdict.status == Status::kRefuted) {
+      add(fmt::format("By itself, {} {}.", options.pass, verdict.reason));
+      return options.pass;
+    }
+    if (!verdict.passes()) undecided.push_back(options.pass);
+  }
+  add(undecided.empty() ? "No pass is refuted." : "No pass is refuted, but not decided are: " + Join(undecided) + ".");
+  return "the code generator";
+}
+
+void Judge(Workers& workers, const Request& request, const Options& options, report::Record& record) {
+  const Bundle& bundle = request.bundle;
+  Job job{.target = Target(bundle.target), .config = request.config, .seconds = options.timeout_seconds};
+  if (!report::ParseJson(job.config, "the config").IsObject()) throw InputError("the config must be a JSON object");
+  if (!request.save_folder.empty()) {
+    if (!job.target.is_gpu()) throw InputError("only a build for opencl or cuda can be saved");
+    RequireRoomForBundle(request.save_folder);
+  }
+  record.after = job.target.kind;
+  const ir::Module module = ir::ParseModule(bundle.program, bundle.source);
+  std::vector<const ir::Function*> entries = verifier::EntriesOf(module);
+  std::erase_if(entries, [](const ir::Function* function) { return function->global_symbol().empty(); });
+  const bool has_several = entries.size() > 1;
+  if (!options.function.empty())
+    std::erase_if(entries, [&](const ir::Function* function) { return function->name != options.function; });
+  if (entries.empty())
+    throw InputError(fmt::format("{} has no public function{}{}", bundle.source, options.function.empty() ? "" : " ",
+                                 options.function));
+  RequireSelfContained(module);
+  for (const ir::Function* function : entries) {
+    if (Subject(module, *function).defect) {
+      record.verdict = check(module, module, {.function = function->name});
+      return;
+    }
+  }
+  job.script = ir::PrintModule(module);
+  if (ir::IsJson(bundle.program)) job.json = bundle.program;
+  Build build(workers, std::move(job), bundle);
+  if (!request.save_folder.empty()) WriteBundle(request.save_folder, build.bundle());
+  Options each = options;
+  each.allows_unused = has_several;
+  std::vector<Verdict> verdicts;
+  for (const ir::Function* function : entries) {
+    Verdict& verdict = verdicts.emplace_back(JudgeFunction(build, Subject(module, *function), each));
+    if (has_several) verdict.function = function->name;
+    if (verdict.status != Status::kRefuted) continue;
+    Witness& witness = *verdict.witness;
+    witness.after = Scene{fmt::format("its {} code", record.after), "",
+                          witness.after_value.empty() ? witness.after->story : "gives " + witness.after_value};
+    if (verdict.kind != FaultKind::kValue) workers.Discard(build.target());
+    each.function = verdict.function;
+    record.verdict = verdict;
+    record.pass = Blame(build, each, *record.verdict.witness);
+    return;
+  }
+  record.verdict = Weakest(verdicts);
+}
+
+}  // namespace
+
+report::Record CheckBackend(Workers& workers, const Request& request, const Options& options) {
+  const auto start = std::chrono::steady_clock::now();
+  report::Record record{.before = request.bundle.source};
+  // A refutation stands even if nobody can be blamed for it.
+  const auto give_up = [&](std::string reason) {
+    if (record.verdict.status != Status::kRefuted) record.verdict = {.reason = std::move(reason)};
+  };
+  try {
+    Judge(workers, request, options, record);
+  } catch (const Unsupported& construct) {
+    give_up(std::string("cannot model ") + construct.what());
+  } catch (const Unavailable& obstacle) {
+    give_up(obstacle.what());
+  }
+  record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return record;
+}
+
+}  // namespace tircheck::backends
