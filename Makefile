@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-dev python3-venv python3-pip zlib1g-dev libminizip-dev \
                   libfmt-dev libcli11-dev rapidjson-dev
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev oclgrind
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev oclgrind pocl-opencl-icd
 LINT_PACKAGES := clang-format clang-tidy
 
 VENV := build/venv
@@ -66,6 +66,6 @@ format: $(VENV)/installed
 	$(VENV)/bin/ruff format
 
 bench: develop $(VENV)/installed
-	$(call install_packages,pocl-opencl-icd)
+	$(VENV)/bin/python bench/backends.py $(TIRCHECK) build/bench
 	$(VENV)/bin/python bench/local_pad.py $(TIRCHECK)
 	$(VENV)/bin/python bench/speed.py $(TIRCHECK) build/bench

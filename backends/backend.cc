@@ -21,6 +21,8 @@ namespace {
 using Status = Verdict::Status;
 using verifier::Subject;
 
+constexpr const char* kCodeGenerator = "the code generator";
+
 /// A real call would reach whatever has that name, which may be anything in the C library.
 void RequireSelfContained(const ir::Module& module) {
   if (module.fixes_vscale) throw Unsupported("scalable vectors in generated code");
@@ -48,11 +50,22 @@ Verdict JudgeFunction(Build& build, const Subject& subject, const Options& optio
   // A device may compile a kernel anew for each size of launch.
   GeneratedCode code(build, symbol, std::max(options.timeout_seconds / 6, build.target().is_gpu() ? 10.0 : 1.0));
   verifier::PairRunner runner(subject, subject, space, options, survey.needs_bounds, &code);
-  Verdict verdict = TestPair(runner, {{survey, survey}, {}, runner.IsHuge()}, options);
+  runner.LimitWholeRuns(verifier::OptionalSteps(options) / (runner.IsHuge() ? 8 : 1));
+  Verdict verdict = TestPair(runner, {{survey, survey}}, options);
+  if (runner.has_given_up() && !runner.is_late()) {
+    runner.LimitWholeRuns(INT64_MAX);
+    verdict = TestPair(runner, {{survey, survey}, {}, true}, options);
+  }
   verdict.floats = options.floats;
   if (verdict.passes())
     verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   return verdict;
+}
+
+/// Each code generator gives LowerIntrin the rules that turn builtins into calls to its target's library.
+bool IsOwnRule(const std::string& pass, const Verdict& refutation) {
+  const std::optional<Scene>& scene = refutation.witness->after;
+  return pass == "LowerIntrin" && scene && scene->statement.find("T.call_pure_extern(") != std::string::npos;
 }
 
 /// The first pass that the checker refutes, or else the code generator. The witness says why.
@@ -74,12 +87,12 @@ std::string Blame(Build& build, Options options, Witness& witness) {
     }
     if (verdict.status == Status::kRefuted) {
       add(fmt::format("By itself, {} {}.", options.pass, verdict.reason));
-      return options.pass;
+      return IsOwnRule(options.pass, verdict) ? kCodeGenerator : options.pass;
     }
     if (!verdict.passes()) undecided.push_back(options.pass);
   }
   add(undecided.empty() ? "No pass is refuted." : "No pass is refuted, but not decided are: " + Join(undecided) + ".");
-  return "the code generator";
+  return kCodeGenerator;
 }
 
 void Judge(Workers& workers, const Request& request, const Options& options, report::Record& record) {

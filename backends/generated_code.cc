@@ -20,7 +20,7 @@ using report::FieldWriter;
 using worker::Reply;
 
 /// What a round trip to a child and each cell that goes with it cost, in the interpreter's steps.
-constexpr int64_t kStepsEachRun = 100'000;
+constexpr int64_t kStepsEachRun = 20'000;
 constexpr int64_t kStepsEachCell = 16;
 /// Generated code is taken to be at most 50 times slower than the interpreter.
 constexpr double kSecondsEachStep = 50e-9;

@@ -6,6 +6,7 @@ It is built into the program, and uses nothing of this package.
 from __future__ import annotations
 
 import ctypes
+import importlib
 import json
 import mmap
 import os
@@ -66,6 +67,9 @@ def module_of(request: Message) -> Any:
 
 def build(request: Message, finish: Any, instruments: list[Any]) -> Any:
     """`finish` is given the modules that the code generators would get."""
+    if "mma_store" in request["script"]:
+        # It registers the layout that the code generator asks for, and is slow to import.
+        importlib.import_module("tvm.s_tir.tensor_intrin.cuda")
     BUILD.tir_to_runtime = finish
     with tvm.transform.PassContext(config=json.loads(request["config"]), instruments=instruments):
         return tvm.tirx.build(module_of(request), tvm.target.Target(json.loads(request["target"])))
@@ -151,7 +155,7 @@ def cause_of(error: BaseException) -> str:
     # The frames of a traceback hold tensors whose memory is about to go.
     error.__traceback__ = None
     lines = str(error).strip().splitlines() or [type(error).__name__]
-    return next((line for line in lines if "error:" in line), lines[0]).strip()[:400]
+    return next((line.partition(" error: ")[2] for line in lines if " error: " in line), lines[0]).strip()[:400]
 
 
 def serve() -> None:

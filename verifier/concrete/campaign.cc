@@ -189,7 +189,7 @@ class Campaign {
       verdict.reason =
           fmt::format("no difference on {}{}", Count(agreed_, "input"),
                       inconclusive_ == 0 ? "" : fmt::format(", and rounding left {} more inconclusive", inconclusive_));
-      if (search_.samples) verdict.reason += fmt::format(", in a sample of {} in all", Count(compared_, "cell"));
+      if (compared_ > 0) verdict.reason += fmt::format(", in a sample of {} in all", Count(compared_, "cell"));
       if (assumes_modest_integers_) verdict.assumptions.push_back(ModestIntegers());
       return verdict;
     }

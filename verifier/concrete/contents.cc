@@ -47,6 +47,8 @@ class Generator {
       case Style::kSparse:
         return Whole((hash & 6) != 0 ? 0 : (is_negative ? -1 : 1) * (1 + Below(hash, 2)));
       case Style::kBoundary:
+        // Chance alone seldom puts a NaN in a small buffer.
+        if (is_float_ && contents_.has_non_finite && cell == 0 && (hash >> 40 & 3) != 0) return FromReal(std::nan(""));
         return is_float_ ? BoundaryFloat(hash, is_negative ? -1 : 1) : BoundaryInteger(hash);
       case Style::kUniform:
         return Whole(contents_.low + Below(hash, span));
