@@ -37,6 +37,15 @@ void RequireSelfContained(const ir::Module& module) {
   }
 }
 
+/// TVM gives a private function no entry point, so one that stands alone is made public. Returns whether it was.
+bool MakeCallable(ir::Module& module) {
+  if (module.functions.size() != 1 || !module.functions[0].global_symbol().empty()) return false;
+  ir::Function& function = module.functions[0];
+  function.attrs.emplace_back("global_symbol",
+                              ir::Annotation{ir::Annotation::Kind::kString, ir::StringImm(ir::Identifier(function.name))});
+  return true;
+}
+
 Verdict JudgeFunction(Build& build, const Subject& subject, const Options& options) {
   const std::string symbol = subject.entry.global_symbol();
   const verifier::Survey survey = verifier::SurveyOf(subject);
@@ -47,8 +56,9 @@ Verdict JudgeFunction(Build& build, const Subject& subject, const Options& optio
     if (slot.type.bits < 8) throw Unsupported("how generated code packs " + ToString(slot.type));
   }
   build.Load();
-  // A device may compile a kernel anew for each size of launch.
-  GeneratedCode code(build, symbol, std::max(options.timeout_seconds / 6, build.target().is_gpu() ? 10.0 : 1.0));
+  // A device may compile a kernel anew for each size of launch, which has taken PoCL many seconds.
+  const double seconds = options.timeout_seconds;
+  GeneratedCode code(build, symbol, build.target().is_gpu() ? std::max(seconds / 2, 30.0) : std::max(seconds / 6, 2.0));
   verifier::PairRunner runner(subject, subject, space, options, survey.needs_bounds, &code);
   runner.LimitWholeRuns(verifier::OptionalSteps(options) / (runner.IsHuge() ? 8 : 1));
   Verdict verdict = TestPair(runner, {{survey, survey}}, options);
@@ -104,7 +114,8 @@ void Judge(Workers& workers, const Request& request, const Options& options, rep
     RequireRoomForBundle(request.save_folder);
   }
   record.after = job.target.kind;
-  const ir::Module module = ir::ParseModule(bundle.program, bundle.source);
+  ir::Module module = ir::ParseModule(bundle.program, bundle.source);
+  if (!MakeCallable(module) && ir::IsJson(bundle.program)) job.json = bundle.program;
   std::vector<const ir::Function*> entries = verifier::EntriesOf(module);
   std::erase_if(entries, [](const ir::Function* function) { return function->global_symbol().empty(); });
   const bool has_several = entries.size() > 1;
@@ -121,7 +132,6 @@ void Judge(Workers& workers, const Request& request, const Options& options, rep
     }
   }
   job.script = ir::PrintModule(module);
-  if (ir::IsJson(bundle.program)) job.json = bundle.program;
   Build build(workers, std::move(job), bundle);
   if (!request.save_folder.empty()) WriteBundle(request.save_folder, build.bundle());
   Options each = options;

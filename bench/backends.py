@@ -7,30 +7,17 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from measure import CORPUS
 
 
-def compile_and_run(work: Any) -> None:
-    import tvm  # type: ignore[import-untyped]
-
-    library = tvm.tirx.build(work.scheduled, tvm.target.Target(work.target))
-    sizes = tvm.arith.Analyzer()
-    tensors = []
-    for buffer in work.scheduled["main"].params:
-        for var in (var for extent in buffer.shape for var in tvm.tirx.analysis.undefined_vars(extent)):
-            sizes.bind(var, tvm.tirx.const(work.sizes[var.name], "int64"), True)
-        shape = [int(sizes.simplify(extent)) for extent in buffer.shape]
-        tensors.append(tvm.runtime.tensor(np.zeros(shape, str(buffer.dtype))))
-    library["main"](*tensors)
-
 
 def backends(program: Path, folder: Path) -> None:
     sys.path[:0] = [str(CORPUS), str(program.parent / "python")]
+    import baseline  # type: ignore[import-not-found]
     import tircheck
-    import tvm
+    import tvm  # type: ignore[import-untyped]
     import workloads  # type: ignore[import-not-found]
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -40,8 +27,9 @@ def backends(program: Path, folder: Path) -> None:
     # The first round only warms both sides up.
     for work in works[:1] + works:
         saved.write_text(tvm.ir.save_json(work.scheduled))
+        inputs = baseline.random_inputs(work.scheduled, work.sizes)
         marks = [time.perf_counter()]
-        compile_and_run(work)
+        baseline.compile_and_run(work.scheduled, inputs)
         for source in (saved, work.scheduled):
             marks.append(time.perf_counter())
             assert tircheck.check_backend(source, work.target, sizes=work.sizes)

@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -62,6 +63,11 @@ std::string FirstError(const std::string& log) {
 }
 
 void ServeDevice() {
+  // A device that is the CPU keeps the private arrays of a whole block on one thread's stack.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{512} << 20);
+  pthread_setattr_default_np(&attributes);
   FILE* requests = fdopen(worker::kLineDescriptor, "r");
   Server server;
   char* line = nullptr;

@@ -50,19 +50,28 @@ new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char
 CAPSULE_NAME = b"dltensor"
 
 
+def load(graph: Message) -> Any:
+    """Also takes our own copies of live objects, which have no spans, and of a module only these two fields."""
+    nodes = graph["nodes"]
+    for node in nodes:
+        if isinstance(node.get("data"), dict):
+            node["data"]["span"] = len(nodes)
+    root = nodes[graph["root_index"]]
+    nodes.append({"type": "None"})
+    if root["type"] != "ir.IRModule":
+        return tvm.IRModule.from_expr(tvm.ir.load_json(json.dumps(graph)))
+    nodes.append({"type": "ffi.Array", "data": [root["data"]["functions"], root["data"]["attrs"]]})
+    functions, attrs = tvm.ir.load_json(json.dumps(graph | {"root_index": len(nodes) - 1}))
+    return tvm.IRModule({name: f for name, f in functions.items() if isinstance(f, tvm.tirx.PrimFunc)}, attrs=attrs)
+
+
 def module_of(request: Message) -> Any:
-    """`script` is what our own printer made of the program, never the user's text."""
-    program = None
-    # TVM loads only what the same release saved with `save_json`.
+    """JSON is exact and quick, but a release loads only its own. `script` is our printer's text, never the user's."""
     with suppress(Exception):
-        if json.loads(request["json"])["metadata"]["tvm_version"] == tvm.__version__:
-            program = tvm.ir.load_json(request["json"])
-    if program is None:
-        program = tvm.script.from_source(request["script"])
-    if isinstance(program, tvm.IRModule):
-        functions = {name: func for name, func in program.functions.items() if isinstance(func, tvm.tirx.PrimFunc)}
-        return tvm.IRModule(functions, attrs=program.attrs)
-    return tvm.IRModule.from_expr(program)
+        graph = json.loads(request["json"])
+        if graph["metadata"]["tvm_version"] == tvm.__version__:
+            return load(graph)
+    return tvm.script.from_source(request["script"], check_well_formed=False)
 
 
 def build(request: Message, finish: Any, instruments: list[Any]) -> Any:
@@ -94,6 +103,10 @@ class Worker:
                 with tempfile.TemporaryDirectory() as folder:
                     self.library.export_library(f"{folder}/program.so", options=["-O2"])
                     self.library = tvm.runtime.load_module(f"{folder}/program.so")
+            # The first look-up makes LLVM emit the machine code, which must not count as running it.
+            for func in host.functions.values():
+                with suppress(AttributeError):
+                    self.library.get_function(str(func.attrs.get("global_symbol")).removeprefix("__tvm_ffi_"))
             return ""
 
         return {"kernels": build(request, finish, [])}

@@ -79,6 +79,29 @@ def test_faults_of_tvm_are_blamed(program, target, floats, guilty):
     assert verdict.pass_name == guilty
 
 
+@pytest.mark.parametrize(
+    ("program", "target"),
+    [
+        (elementwise("T.Select(A[i] == 0, 0, T.truncdiv(100, A[i]))", "int32"), "llvm"),
+        (elementwise("A[i]").replace("s_tir=True", "s_tir=True, private=True"), "llvm"),
+        (
+            elementwise("L[(A[i] & 255) * 256]", "int32", gpu=True, size=128).replace(
+                "        B[i]",
+                '        L = T.alloc_buffer((65536,), "int32", scope="local")\n'
+                "        for j in range(256):\n"
+                "            L[j * 256] = A[j % 128]\n"
+                "        B[i]",
+            ),
+            "opencl",
+        ),
+    ],
+    ids=["undefined-in-unused-side", "private", "large-private-array"],
+)
+def test_right_code_is_not_blamed(program, target):
+    verdict = check_backend(program, target)
+    assert verdict.verdict == "tested", verdict
+
+
 def test_every_kind_of_argument_and_result_arrives():
     program = """
 @I.ir_module
@@ -165,12 +188,14 @@ def test_a_kernel_that_does_not_compile_is_unknown(saved, tmp_path):
 
 @pytest.mark.parametrize(
     ("action", "kind"),
-    [("__builtin_trap()", "crash"), ("sleep(1000)", "nontermination"), ("((float*)B_1)[-1] = 0", "out-of-bounds")],
+    [("__builtin_trap()", "crash"), ("for (;;) asm(\"\")", "nontermination"), ("B[-1] = 0", "out-of-bounds")],
 )
 def test_wrong_code_for_the_cpu_is_refuted(tircheck, tmp_path, monkeypatch, action, kind):
-    header, compiler, program = tmp_path / "wrong.h", tmp_path / "g++", tmp_path / "program.py"
-    header.write_text(f"#include <math.h>\n#include <unistd.h>\n#define floorf(x) ({action}, floorf(x))\n")
-    compiler.write_text(f'#!/bin/sh\nexec g++ -include {header} "$@"\n')
+    compiler, program = tmp_path / "g++", tmp_path / "program.py"
+    compiler.write_text(
+        f"#!/bin/sh\nfor file; do case $file in *.c) sed -i 's/B.i. = /{action}; &/' $file;; esac; done\n"
+        'exec g++ "$@"\n'
+    )
     compiler.chmod(0o755)
     program.write_text(elementwise("T.floor(A[i])"))
     monkeypatch.setenv("CXX", str(compiler))

@@ -113,6 +113,8 @@ std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, inte
                                          Allowance allowance) {
   std::optional<Outcome> first = Run(inputs, domain, allowance.before, nullptr);
   if (!first) return std::nullopt;
+  // Generated code may evaluate both sides of a Select.
+  if (rival_ && !first->fault) first->fault = std::move(first->eager_fault);
   if (first->fault && (!first->fault->is_raised_error || rival_))
     return Finding{.status = Finding::Status::kExcluded, .fault = std::move(first->fault)};
   std::optional<Outcome> second = Run(inputs, domain, allowance.after, &*first);
