@@ -41,8 +41,8 @@ void RequireSelfContained(const ir::Module& module) {
 bool MakeCallable(ir::Module& module) {
   if (module.functions.size() != 1 || !module.functions[0].global_symbol().empty()) return false;
   ir::Function& function = module.functions[0];
-  function.attrs.emplace_back("global_symbol",
-                              ir::Annotation{ir::Annotation::Kind::kString, ir::StringImm(ir::Identifier(function.name))});
+  function.attrs.emplace_back(
+      "global_symbol", ir::Annotation{ir::Annotation::Kind::kString, ir::StringImm(ir::Identifier(function.name))});
   return true;
 }
 

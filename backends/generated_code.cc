@@ -167,9 +167,9 @@ Outcome GeneratedCode::Run(const Inputs& inputs, const RunOptions& limits, int64
       target.is_gpu() ? LaunchRequest(inputs, {.deadline = limits.deadline}) : CallRequest(inputs);
   if (!fault_) {
     // Of a sample, `steps` says nothing about the whole.
-    const double seconds = limits.windows
-                               ? std::chrono::duration<double>(limits.deadline - std::chrono::steady_clock::now()).count()
-                               : patience_ + kSecondsEachStep * static_cast<double>(steps);
+    const double seconds =
+        limits.windows ? std::chrono::duration<double>(limits.deadline - std::chrono::steady_clock::now()).count()
+                       : patience_ + kSecondsEachStep * static_cast<double>(steps);
     const Reply reply = build_.workers.Run(target, request, std::max(seconds, 0.0));
     if (limits.windows && reply.state == Reply::State::kLate)
       throw Unavailable("the code was still running at the time limit");

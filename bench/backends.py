@@ -12,7 +12,6 @@ import numpy as np
 from measure import CORPUS
 
 
-
 def backends(program: Path, folder: Path) -> None:
     sys.path[:0] = [str(CORPUS), str(program.parent / "python")]
     import baseline  # type: ignore[import-not-found]

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "report/files.h"
-#include "report/fields.h"
 #include "ir/print.h"
 #include "ir/read.h"
 #include "ir/text.h"
+#include "report/fields.h"
+#include "report/files.h"
 
 namespace tircheck::gate {
 namespace {
@@ -68,7 +68,7 @@ size_t Baseline::Write(const std::string& path, const std::vector<Entry>& entrie
     if (line.empty() || writer.Finish() < line) line = writer.Finish();
   }
   report::WriteFile(path, fmt::format("{{\"version\": {}, \"refutations\": [{}\n]}}\n", kVersion,
-                              Join(lines, ",", [](const auto& line) { return "\n  " + line.second; })));
+                                      Join(lines, ",", [](const auto& line) { return "\n  " + line.second; })));
   return lines.size();
 }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include "report/files.h"
 #include "ir/error.h"
 #include "ir/names.h"
 #include "ir/text.h"
+#include "report/files.h"
 #include "report/json.h"
 #include "report/replay.h"
 #include "report/terminal.h"

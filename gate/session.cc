@@ -5,9 +5,9 @@
 #include <set>
 
 #include "gate/baseline.h"
-#include "report/files.h"
-#include "report/fields.h"
 #include "ir/read.h"
+#include "report/fields.h"
+#include "report/files.h"
 
 namespace tircheck::gate {
 namespace {

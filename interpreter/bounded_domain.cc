@@ -190,7 +190,7 @@ class Rules {
       const bool near_pole = (builtin == kTan && std::abs(std::cos(a.value)) <= a.error) ||
                              (builtin == kPow && b.value < 0 && std::abs(a.value) <= a.error);
       const bool exact = builtin == kSqrt && !accuracy_.is_approximate(op_.result) &&
- (a.error == 0 || !accuracy_.is_machine()) && std::fma(r.value, r.value, -a.value) == 0;
+                         (a.error == 0 || !accuracy_.is_machine()) && std::fma(r.value, r.value, -a.value) == 0;
       r.error = near_pole ? kUnbounded : builtin == kSin || builtin == kCos ? a.error : Movement(builtin, a, b, c);
       r.error += exact ? 0 : accuracy_.LibraryError(builtin, op_.result, a.value, b.value, r.value, Rounding(r.value));
       // A back end may expand it into sums and products of its type.
@@ -211,7 +211,8 @@ class Rules {
     r.history &= ~(Word{0xff} << kBitsOfShift);
     const bool exact =
         (r.value == a.value && (op_.operand.is_float() || std::abs(a.value) < 0x1p53)) || std::isnan(a.value);
-    if (!exact || (MayRoundElsewhere(r) && op_.result.bits < op_.operand.bits)) r.error = std::isfinite(r.value) ? r.error + Rounding(r.value) : kUnbounded;
+    if (!exact || (MayRoundElsewhere(r) && op_.result.bits < op_.operand.bits))
+      r.error = std::isfinite(r.value) ? r.error + Rounding(r.value) : kUnbounded;
     if (!exact || (op_.operand.is_float() && PrecisionBit(op_.result) < PrecisionBit(op_.operand)))
       r.history |= rounded_;
   }
@@ -293,7 +294,8 @@ bool BoundedDomain::Apply(const Operation& op, Data& a, const Data* b, const Dat
       if (IsDoubtful(x) || IsDoubtful(y) || IsDoubtful(z) || IsAmbiguous(op, x[0], y[0])) Doubt(result);
     } else {
       Bounded bounded(op.result, result);
-      rules.Apply(rules.Flushed({op.operand, x}), rules.Flushed({op.operand, y}), rules.Flushed({op.operand, z}), bounded);
+      rules.Apply(rules.Flushed({op.operand, x}), rules.Flushed({op.operand, y}), rules.Flushed({op.operand, z}),
+                  bounded);
       result = {result[0], FromReal(bounded.error), bounded.history};
     }
     a.Set(i, result);

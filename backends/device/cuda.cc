@@ -84,9 +84,9 @@ class Cuda : public Device {
     Dl_info library{};
     dladdr(nvrtc_.Find("nvrtcVersion"), &library);
     const std::string headers = std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "include";
-    const std::vector<std::string> options = {"--gpu-architecture=" + arch, "-default-device", "--device-int128",
-                                              "--use_fast_math",            "-I" + headers,    "-I" + headers + "/cccl",
-                                              "-I/usr/include"};
+    const std::vector<std::string> options = {
+        "--gpu-architecture=" + arch, "-default-device", "--device-int128", "--use_fast_math", "-I" + headers,
+        "-I" + headers + "/cccl",     "-I/usr/include"};
     std::vector<const char*> words;
     for (const std::string& option : options) words.push_back(option.c_str());
     void* program = nullptr;

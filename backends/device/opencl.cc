@@ -61,7 +61,8 @@ class OpenCl : public Device {
         }
         const std::array<size_t, 2> region = {argument.value, argument.bytes};
         Handle& buffer = buffers[argument.value];
-        if (!buffer) buffer = Create("clCreateSubBuffer", "clReleaseMemObject", whole.get(), kReadWrite, kRegion, &region);
+        if (!buffer)
+          buffer = Create("clCreateSubBuffer", "clReleaseMemObject", whole.get(), kReadWrite, kRegion, &region);
         const void* handle = buffer.get();
         cl_.Require("clSetKernelArg", kernel.get(), position++, sizeof(handle), &handle);
       }

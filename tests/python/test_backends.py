@@ -22,6 +22,18 @@ def main(A: T.Buffer(({size},), "{dtype}"), B: T.Buffer(({size},), "{result or d
 """
 
 
+# TVM's OpenCL gives each thread its own copy of `shared.dyn`.
+EXCHANGE = """
+@T.prim_func(s_tir=True)
+def main(A: T.Buffer((64,), "int32"), B: T.Buffer((64,), "int32")):
+    i = T.launch_thread("threadIdx.x", 64)
+    S = T.alloc_buffer((64,), "int32", scope="shared.dyn")
+    S[i] = A[i]
+    T.tvm_storage_sync("shared")
+    B[i] = S[63 - i]
+"""
+
+
 def backend(tircheck, *arguments):
     return tircheck("backend", *arguments, "--python", sys.executable)
 
@@ -70,8 +82,9 @@ def test_rounding_that_a_target_may_do_is_no_fault(value, target):
         (elementwise("T.float32(0.6428571343421936)"), "c", "real", GENERATOR),
         (elementwise("A[(5 - i) % 4]", size=4), "llvm", "real", "FlattenBuffer"),
         (elementwise("A[(5 - i) % 4]", size=4, gpu=True), "opencl", "real", "FlattenBuffer"),
+        (EXCHANGE, "opencl", "real", GENERATOR),
     ],
-    ids=["shift", "nan", "literal", "modulo", "modulo-gpu"],
+    ids=["shift", "nan", "literal", "modulo", "modulo-gpu", "dynamic-shared"],
 )
 def test_faults_of_tvm_are_blamed(program, target, floats, guilty):
     verdict = check_backend(program, target, floats=floats)
@@ -83,6 +96,7 @@ def test_faults_of_tvm_are_blamed(program, target, floats, guilty):
     ("program", "target"),
     [
         (elementwise("T.Select(A[i] == 0, 0, T.truncdiv(100, A[i]))", "int32"), "llvm"),
+        (EXCHANGE.replace("shared.dyn", "shared"), "opencl"),
         (elementwise("A[i]").replace("s_tir=True", "s_tir=True, private=True"), "llvm"),
         (
             elementwise("L[(A[i] & 255) * 256]", "int32", gpu=True, size=128).replace(
@@ -95,7 +109,7 @@ def test_faults_of_tvm_are_blamed(program, target, floats, guilty):
             "opencl",
         ),
     ],
-    ids=["undefined-in-unused-side", "private", "large-private-array"],
+    ids=["undefined-in-unused-side", "static-shared", "private", "large-private-array"],
 )
 def test_right_code_is_not_blamed(program, target):
     verdict = check_backend(program, target)
@@ -188,7 +202,7 @@ def test_a_kernel_that_does_not_compile_is_unknown(saved, tmp_path):
 
 @pytest.mark.parametrize(
     ("action", "kind"),
-    [("__builtin_trap()", "crash"), ("for (;;) asm(\"\")", "nontermination"), ("B[-1] = 0", "out-of-bounds")],
+    [("__builtin_trap()", "crash"), ('for (;;) asm("")', "nontermination"), ("B[-1] = 0", "out-of-bounds")],
 )
 def test_wrong_code_for_the_cpu_is_refuted(tircheck, tmp_path, monkeypatch, action, kind):
     compiler, program = tmp_path / "g++", tmp_path / "program.py"

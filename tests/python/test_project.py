@@ -9,7 +9,15 @@ from pathlib import Path
 import pytest
 
 # A folder may include only folders on later rows.
-ROWS = [["cli", "python"], ["gate", "backends"], ["report", "opt", "worker"], ["verifier"], ["interpreter", "passes"], ["smt"], ["ir"]]
+ROWS = [
+    ["cli", "python"],
+    ["gate", "backends"],
+    ["report", "opt", "worker"],
+    ["verifier"],
+    ["interpreter", "passes"],
+    ["smt"],
+    ["ir"],
+]
 
 
 def includes(root, folder):

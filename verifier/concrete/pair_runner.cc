@@ -88,8 +88,10 @@ std::optional<Outcome> PairRunner::Run(const interpreter::Inputs& inputs, interp
   limits.tolerates_races = threading_.keeps_freedom && !of_after;
   try {
     std::optional<interpreter::Interpreter>& quick = in_lockstep_[of_after ? 1 : 0];
-    interpreter::Interpreter& side = tries_lockstep_ && quick ? *quick : of_after ? after_interpreter_ : before_interpreter_;
-    Outcome outcome = !of_after || !rival_    ? side.Run(inputs, domain, limits)
+    interpreter::Interpreter& side = tries_lockstep_ && quick ? *quick
+                                     : of_after               ? after_interpreter_
+                                                              : before_interpreter_;
+    Outcome outcome = !of_after || !rival_   ? side.Run(inputs, domain, limits)
                       : domain.planes() == 1 ? rival_->Run(inputs, limits, first->steps)
                                              : rival_->Bound(inputs, domain, limits, side);
     run_steps_ = outcome.steps;
