@@ -17,7 +17,7 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
-import tvm
+import tvm  # type: ignore[import-untyped]
 import tvm_ffi
 
 LINE, MEMORY = 3, 4
