@@ -9,6 +9,13 @@
 
 namespace tircheck::interpreter {
 
+/// One number in the layout of a matched view.
+struct ViewPart {
+  Word value;
+  /// The arguments that tell it to the callee. With none, the callee may take it for granted.
+  std::vector<size_t> carriers = {};
+};
+
 /// The memory that a pointer lets a callee see.
 struct Reach {
   ir::Type type = {};
@@ -19,6 +26,8 @@ struct Reach {
   bool is_declared = true;
   /// For a pointer to a matched view: where the view's own cells lie from the pointer, in the view's order.
   std::optional<std::vector<int64_t>> cells = {};
+  /// And its lanes, extents, strides and offset.
+  std::vector<ViewPart> layout = {};
   /// Which of its cells count. Those that are uninitialised do not.
   std::vector<bool> counted = {};
   uint64_t digest = 0;
@@ -38,9 +47,10 @@ struct TracedArgument {
   Reach reach = {};
   /// The bytes of its allocation that its own `tvm_access_ptr` covers, if it has one and no view.
   std::optional<int64_t> covered_bytes = {};
-  /// Whether it is a matched view, or one of the strides or the offset of such an argument, and then which. A callee
-  /// that is given these finds the view's elements wherever they lie.
-  std::optional<int> view_part = {};
+  /// It reaches the cells of its own view, which need not lie where the model's do.
+  bool has_own_view = false;
+  /// Set where the model passes a stride or the offset of a view: whether this is that of the cells that are reached.
+  std::optional<bool> fits_view = {};
   /// Of all that the allocation holds, in any order, and of the first cell. They tell moved cells from changed ones.
   std::optional<std::pair<uint64_t, Word>> holdings = {};
   /// Some of what it carries depends on rounding, or is scratch memory that the callee may never read.

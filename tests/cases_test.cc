@@ -2,7 +2,7 @@
 //
 //   # expect: refuted race       the verdict, and then its kind or its method
 //   # says: TEXT                 part of the report
-//   # floats: exact              an option; likewise pass, size, assume, remap, aliasing and strict-overflow
+//   # floats: exact              an option; likewise pass, size, assume, remap, aliasing, strict-overflow and internals
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -42,6 +42,7 @@ struct Case {
     if (key == "size") options.sizes[value.substr(0, value.find('='))] = std::stoll(value.substr(value.find('=') + 1));
     if (key == "remap") options.remaps[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
     if (key == "assume") options.assumptions.push_back(value);
+    options.observes_internals |= key == "internals";
     options.aliasing |= key == "aliasing";
     options.strict_overflow |= key == "strict-overflow";
   }

@@ -9,8 +9,6 @@ namespace {
 
 /// A larger view is handed over as a plain pointer.
 constexpr int64_t kMostViewCells = 1 << 22;
-/// A view's own number, and one for each stride and the offset, stay below this.
-constexpr int kPartsOfView = 1024;
 
 class Handover {
  public:
@@ -33,13 +31,13 @@ class Handover {
   std::vector<ExternalArgument> arguments;
 
  private:
-  /// The arguments that are this variable.
-  std::vector<ExternalArgument*> Passing(const ir::Expr& part) {
-    std::vector<ExternalArgument*> found;
+  /// The positions of the arguments that are this variable.
+  std::vector<size_t> Passing(const ir::Expr& part) const {
+    std::vector<size_t> found;
     for (size_t i = 0; i < nodes_.size() && part->kind == ir::ExprKind::kVar; ++i) {
       const ir::Expr& source = nodes_[i].source;
-      if ((source->kind == ir::ExprKind::kCast ? source->operands[0] : source) == part)
-        found.push_back(&arguments[firsts_[i]]);
+      if (source->type.is_integer() && (source->kind == ir::ExprKind::kCast ? source->operands[0] : source) == part)
+        found.push_back(firsts_[i]);
     }
     return found;
   }
@@ -88,15 +86,18 @@ class Handover {
     Reach reach = argument.declared.value_or(Reach{buffer.dtype.element(), INT64_MAX});
     if (reach.type != buffer.dtype.element() || reach.bytes < std::ssize(cells) * buffer.dtype.element_bytes()) return;
     reach.cells = std::move(cells);
-    argument.declared = std::move(reach);
-    int part = static_cast<int>(number) * kPartsOfView;
-    argument.view_part = part;
-    std::vector<ir::Expr> layout = buffer.strides;
-    if (takes_offset) layout.push_back(buffer.elem_offset);
-    for (const ir::Expr& variable : layout) {
-      ++part;
-      for (ExternalArgument* passed : Passing(variable)) passed->view_part = part;
+    reach.layout = {{buffer.dtype.lanes}, takes_offset ? ViewPart{offset, Passing(buffer.elem_offset)} : ViewPart{0}};
+    Word compact = 1;
+    for (size_t axis = buffer.shape.size(); axis-- > 0;) {
+      const Word extent = (*binding.extents)[axis]->Get(machine_).base;
+      const Word stride = binding.view.strides[axis]->Get(machine_).base;
+      reach.layout.push_back({extent});
+      reach.layout.push_back(buffer.strides.empty() ? ViewPart{compact}
+                                                    : ViewPart{ir::AsInt(buffer.strides[axis]).value_or(stride),
+                                                               Passing(buffer.strides[axis])});
+      compact *= extent;
     }
+    argument.declared = std::move(reach);
   }
 
   Machine& machine_;

@@ -29,9 +29,8 @@ class Reachable {
         room_(offset < 0 ? 0 : std::max<int64_t>(allocation.bytes() - offset, 0) / size_),
         count_(reach.cells ? std::ssize(*reach.cells) : std::clamp<int64_t>(reach.bytes / size_, 0, room_)),
         cells_(reach.cells.value_or(std::vector<int64_t>{})) {
-    const ir::Type type = type_;
-    if (allocation.type() != type) allocation.Retype(type);
-    if (!allocation.punning && (allocation.type() != type || offset % size_ != 0))
+    if (allocation.type() != type_) allocation.Retype(type_);
+    if (!allocation.punning && (allocation.type() != type_ || offset % size_ != 0))
       allocation.punning = std::make_unique<Punning>(allocation);
     machine.outcome.steps += 8 * count_;
     machine.CheckLimits();
@@ -107,11 +106,14 @@ std::optional<Reachable> TracePointer(Machine& machine, const ExternalArgument& 
   reach = follows    ? model->reach
           : declared ? *declared
                      : Reach{.type = allocation->type(), .bytes = rest, .is_declared = false};
-  if (follows && reach.cells && declared && declared->cells && reach.type == declared->type &&
-      reach.cells->size() == declared->cells->size()) {
+  const auto can_be_known = [](const ViewPart& was, const ViewPart& is) {
+    return !was.carriers.empty() || was.value == is.value;
+  };
+  traced.has_own_view = reach.cells && declared && declared->cells && reach.type == declared->type &&
+                        std::ranges::equal(reach.layout, declared->layout, can_be_known);
+  if (traced.has_own_view) {
     reach.cells = declared->cells;
-  } else if (follows) {
-    traced.view_part.reset();
+    for (size_t k = 0; k < reach.layout.size(); ++k) reach.layout[k].value = declared->layout[k].value;
   }
   if (argument.declared && !declared->cells) traced.covered_bytes = std::min(declared->bytes, rest);
   if (reach.type.is_void() || ir::ParseType(ToString(reach.type)) != reach.type) reach.type = allocation->type();
@@ -161,13 +163,21 @@ Cell CallExternal(Machine& machine, const std::string& name, const std::vector<E
     const Actual actual = Widen(machine, arguments[i].actual);
     if (IsPoison(actual.value[0])) machine.Raise(FaultKind::kUninitialized, "passes an uninitialised value to " + name);
     TracedArgument& traced = call.arguments.emplace_back();
-    traced.view_part = arguments[i].view_part;
     if (actual.type.is_handle() || actual.type.is_void()) {
       written.push_back(TracePointer(machine, arguments[i],
                                      model && i < model->arguments.size() ? &model->arguments[i] : nullptr, traced));
     } else {
       traced.type = actual.type;
       traced.value = actual.value;
+    }
+  }
+  for (const TracedArgument& pointer : call.arguments) {
+    for (const ViewPart& part : pointer.reach.layout) {
+      for (const size_t carrier : part.carriers) {
+        if (carrier >= call.arguments.size()) continue;
+        TracedArgument& number = call.arguments[carrier];
+        number.fits_view = number.fits_view.value_or(true) && number.value[0] == part.value;
+      }
     }
   }
   const uint64_t place = Mix(machine.inputs->seed, trace.size());

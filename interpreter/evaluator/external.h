@@ -10,7 +10,6 @@ struct ExternalArgument {
   Actual actual;
   /// What a `tvm_access_ptr` declares. A bare pointer reaches to the end of its allocation.
   std::optional<Reach> declared = {};
-  std::optional<int> view_part = {};
 };
 
 Cell CallExternal(Machine& machine, const std::string& name, const std::vector<ExternalArgument>& arguments,

@@ -294,3 +294,22 @@ def test_run_finds_races_when_asked(tircheck, root):
     assert (race["at"]["statement"], race["rival"]["statement"]) == ("S[63 - tx] = A[tx]", "S[tx] = 0")
     assert "thread 0 of block 0 writes" in race["at"]["story"]
     assert "thread 63 of block 0" in race["rival"]["story"]
+
+
+def test_prove_runs_the_cells_that_a_sample_leaves_out(tircheck, tmp_path):
+    def program(name, loops, column):
+        (tmp_path / name).write_text(f"""
+@T.prim_func(s_tir=True)
+def main(A: T.Buffer((256, 128)), B: T.Buffer((128, 256)), C: T.Buffer((256, 256))):
+    for {loops}:
+        with T.sblock("C"):
+            x, y, z = T.axis.remap("SSR", [i, j, k])
+            C[x, y] = C[x, y] + A[x, z] * B[z, {column}]
+""")
+        return tmp_path / name
+
+    before = program("before.py", "i, j, k in T.grid(256, 256, 128)", "y")
+    right = program("right.py", "j, i, k in T.grid(256, 256, 128)", "y")
+    wrong = program("wrong.py", "j, i, k in T.grid(256, 256, 128)", "T.Select(x == 3 and y == 5, 6, y)")
+    records = [tircheck.json("check", before, after, "--timeout", 10, "--prove")[0] for after in (right, wrong)]
+    assert [(r["verdict"], r["method"]) for r in records] == [("proved", "fingerprint"), ("tested", "sampled")]

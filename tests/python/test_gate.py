@@ -327,3 +327,18 @@ def test_a_contract(request, before, after, terms, undeclared, declared):
     request.addfinalizer(lambda: contract("Mine"))
     contract(mine, **terms)
     assert seen(lambda: mine(module(before))) == [("Mine", declared)]
+
+
+def test_a_pass_gets_no_credit_for_what_it_does_after_its_schedule():
+    def schedule(mod, context):
+        sch = Schedule(mod)
+        sch.split(sch.get_loops(sch.get_sblock("B"))[0], [None, 2])
+        text = sch.mod.script()
+        assert "= A[" in text
+        return tvm.script.from_source(text.replace("= A[", "= 1 + A["))
+
+    spoiling = module_pass(schedule, opt_level=0, name="DefaultGPUSchedule")
+    assert sorted(seen(lambda: spoiling(tvm.IRModule({"main": doubled})))) == [
+        ("DefaultGPUSchedule", "refuted"),
+        ("Schedule", "proved"),
+    ]

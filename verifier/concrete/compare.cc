@@ -73,7 +73,7 @@ class Comparison {
       const ExternalCall& a = before_.trace[i];
       const ExternalCall& b = after_.trace[i];
       for (size_t k = 0; a.name == b.name && k < std::min(a.arguments.size(), b.arguments.size()); ++k) {
-        if (a.arguments[k].reach.private_bytes != b.arguments[k].reach.private_bytes && !b.arguments[k].view_part) {
+        if (a.arguments[k].reach.private_bytes != b.arguments[k].reach.private_bytes && !b.arguments[k].has_own_view) {
           return fmt::format(
               "the memory that {} is handed was laid out anew, and what it does with its arguments is not known",
               a.name);
@@ -85,8 +85,9 @@ class Comparison {
 
   Agreement CompareArguments(const TracedArgument& a, const TracedArgument& b) const {
     if (a.kind != b.kind || a.text != b.text || a.type != b.type) return Agreement::kDifferent;
-    if (a.kind == TracedArgument::Kind::kNumber)
-      return a.view_part && a.view_part == b.view_part ? Agreement::kSame : bounds_.Compare(a.type, a.value, b.value);
+    // A narrowing cast may have spoiled the number on both sides.
+    if (b.fits_view && a.fits_view.value_or(false)) return *b.fits_view ? Agreement::kSame : Agreement::kDifferent;
+    if (a.kind == TracedArgument::Kind::kNumber) return bounds_.Compare(a.type, a.value, b.value);
     return a.reach.digest == b.reach.digest ? Agreement::kSame
            : a.is_doubtful || b.is_doubtful ? Agreement::kInconclusive
                                             : Agreement::kDifferent;
