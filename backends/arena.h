@@ -37,7 +37,7 @@ class Arena {
 
   /// Gives each cell the value that it has in a region, and keeps what else the domain knows of it.
   void CopyOut(const Region& region, interpreter::Allocation& cells) const;
-  /// "writes 4 bytes past the end of B", if a guard zone has changed.
+  /// "writes 4 bytes before the start of B", if a guard zone has changed.
   std::optional<std::string> FindStrayWrite() const;
 
  private:

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <map>
 
-#include "ir/well_formed.h"
+#include "verifier/subject.h"
 
 namespace tircheck::backends {
 namespace {
@@ -46,11 +46,8 @@ interpreter::Interpreter& GeneratedCode::Lowered() {
   const ir::Function* entry = module.FindSymbol("__tvm_ffi_" + symbol_);
   if (!entry) entry = module.FindSymbol(symbol_);
   if (!entry) throw Unsupported("a lowered module without the function " + symbol_);
-  for (const ir::Function* function : module.Reach(*entry)) {
-    if (!function->body) throw Unsupported(function->unsupported);
-    if (const auto defect = ir::Inspect(module, *function).defect)
-      throw Unsupported("a lowered module that is ill-formed: " + defect->message);
-  }
+  if (const auto defect = verifier::Subject(module, *entry).defect)
+    throw Unsupported("a lowered module that is ill-formed: " + defect->message);
   return lowered_.emplace(module, *entry);
 }
 

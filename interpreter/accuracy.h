@@ -15,8 +15,8 @@ struct Accuracy {
   /// Whether it may take subnormal numbers for zero, and divide and take roots less than correctly rounded.
   bool is_approximate(ir::Type type) const { return kind >= Kind::kOpenCl && type.is_float() && type.bits <= 32; }
 
-  /// In roundings, of which two make an ulp.
-  double DivisionRoundings(ir::Type type) const { return !is_approximate(type) ? 1 : kind == Kind::kOpenCl ? 5 : 4; }
+  /// The error of an approximate division, in roundings, of which two make an ulp.
+  double DivisionRoundings() const { return kind == Kind::kOpenCl ? 5 : 4; }
   /// The error of a library function of `x` and `y`, given that of one rounding of its result.
   double LibraryError(ir::Builtin builtin, ir::Type type, double x, double y, double result, double rounding) const;
 };

@@ -135,7 +135,7 @@ class Rules {
     }
     if (op_.kind == kDiv && accuracy_.is_approximate(op_.result)) {
       // CUDA's division gives zero for so large a divisor.
-      r.error += std::abs(b.value) > 0x1p126 ? kUnbounded : accuracy_.DivisionRoundings(op_.result) * Rounding(r.value);
+      r.error += std::abs(b.value) > 0x1p126 ? kUnbounded : accuracy_.DivisionRoundings() * Rounding(r.value);
     } else if (!exact || MayRoundElsewhere(r)) {
       r.error += Rounding(r.value);
     }

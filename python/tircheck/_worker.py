@@ -89,7 +89,7 @@ class Worker:
     lowered: Any = None
 
     def hello(self, request: Message) -> Message:
-        return {"version": tvm.__version__}
+        return {}
 
     def compile(self, request: Message) -> Message:
         def finish(host: Any, devices: dict[Any, Any], host_target: Any) -> str:

@@ -5,6 +5,7 @@
 #include "interpreter/operation.h"
 #include "ir/threads.h"
 #include "ir/visitor.h"
+#include "smt/terms/terms.h"
 
 namespace tircheck::verifier {
 namespace {
@@ -23,8 +24,6 @@ Interval Between(std::initializer_list<__int128> values) {
   return {near(std::min(values)), near(std::max(values))};
 }
 
-int64_t Floor(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
-
 Interval Calculate(ir::ExprKind kind, Interval a, Interval b) {
   const auto times = [](int64_t x, int64_t y) { return __int128{x} * y; };
   if (kind == kAdd) return Between({a.low + b.low, a.high + b.high});
@@ -34,7 +33,7 @@ Interval Calculate(ir::ExprKind kind, Interval a, Interval b) {
   if (kind == kMin) return {std::min(a.low, b.low), std::min(a.high, b.high)};
   if (kind == kMax) return {std::max(a.low, b.low), std::max(a.high, b.high)};
   if (kind > kFloorMod || b.low != b.high || b.low <= 0) return kAnything;
-  const Interval quotient{Floor(a.low, b.low), Floor(a.high, b.low)};
+  const Interval quotient = Between({smt::FloorDiv(a.low, b.low), smt::FloorDiv(a.high, b.low)});
   if (kind == kDiv || kind == kFloorDiv) return quotient;
   const int64_t start = quotient.low * b.low;
   return quotient.low == quotient.high ? Interval{a.low - start, a.high - start} : Interval{0, b.low - 1};
