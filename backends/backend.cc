@@ -147,6 +147,8 @@ void Judge(Workers& workers, const Request& request, const Options& options, rep
     if (verdict.kind != FaultKind::kValue) workers.Discard(build.target());
     each.function = verdict.function;
     record.verdict = verdict;
+    // For as long as nobody in particular is to blame.
+    record.pass = "TVM";
     record.pass = Blame(build, each, *record.verdict.witness);
     return;
   }

@@ -64,11 +64,15 @@ Child::Child(const std::vector<std::string>& command, const Descriptor& memory)
 }
 
 Child::~Child() {
-  if (is_alive()) End(Reply::State::kLate);
+  if (id_ != 0 && parent_ == getpid()) End(Reply::State::kLate);
   close(line_);
 }
 
-bool Child::is_alive() const { return id_ != 0 && parent_ == getpid(); }
+bool Child::is_alive() const {
+  // Between requests it has nothing to say, so any news is that it has gone, as after a Ctrl-C.
+  pollfd news{line_, POLLIN, 0};
+  return id_ != 0 && parent_ == getpid() && poll(&news, 1, 0) == 0;
+}
 
 Reply Child::End(Reply::State state) {
   // One that is already dying keeps its own status.

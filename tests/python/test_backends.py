@@ -1,7 +1,9 @@
 """Generated code against the interpreter, on the CPU and on PoCL."""
 
 import json
+import os
 import shutil
+import signal
 import sys
 
 import pytest
@@ -215,6 +217,17 @@ def test_wrong_code_for_the_cpu_is_refuted(tircheck, tmp_path, monkeypatch, acti
     monkeypatch.setenv("CXX", str(compiler))
     record = json.loads(backend(tircheck, program, "--target", "c", "--timeout", 15, "--json").stdout)
     assert (record["verdict"], record["kind"], record["pass"]) == ("refuted", kind, GENERATOR), record
+
+
+def test_a_child_that_was_killed_meanwhile_is_replaced(tmp_path):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\necho $$ > {tmp_path}/id\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    assert check_backend(elementwise("A[i]"), "llvm", python=python)
+    child = int((tmp_path / "id").read_text())
+    os.kill(child, signal.SIGKILL)
+    os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    assert check_backend(elementwise("A[i]"), "llvm", python=python)
 
 
 def test_cuda_passes_only_on_a_gpu(tmp_path):

@@ -156,7 +156,8 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
     } catch (const Unsupported&) {
       finding = Finding{Finding::Status::kUnjudgeable};
     }
-    if (finding && finding->status != Finding::Status::kAgree && finding->status != Finding::Status::kInconclusive) {
+    if (finding && finding->status != Finding::Status::kAgree && finding->status != Finding::Status::kInconclusive &&
+        !IsDear(finding->kind)) {
       const Finding::Status status = finding->status;
       finding = Judge(inputs, allowance);
       if (finding && finding->status != status) std::ranges::for_each(in_lockstep_, [](auto& side) { side.reset(); });
