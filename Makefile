@@ -11,6 +11,8 @@ VENV := build/venv
 CONFIGURE = cmake -S . -G Ninja -DPython_EXECUTABLE="$$(command -v python3)"
 TIRCHECK := build/dev/tircheck
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
+# Some of its proofs come near the time limit of a query, so it must have the cores to itself.
+ALONE := tests/python/test_tvm_match_buffer.py
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 install_packages = @if command -v apt-get >/dev/null && \
@@ -49,7 +51,8 @@ develop: setup
 test: export CCACHE_IGNOREOPTIONS := -Werror
 test: develop $(VENV)/installed
 	RC_PARAMS="seed=1 max_success=500" build/dev/tests/tircheck_tests --gtest_brief=1
-	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q -n 2 --dist loadfile
+	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q -n 2 --dist loadfile --ignore $(ALONE)
+	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q $(ALONE)
 
 lint: develop $(VENV)/installed
 	$(call install_packages,$(LINT_PACKAGES))
