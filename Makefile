@@ -2,8 +2,8 @@
 # CMake then fetches the libraries that it does not find.
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-dev python3-venv python3-pip zlib1g-dev libminizip-dev \
-                  libfmt-dev libcli11-dev rapidjson-dev
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev oclgrind pocl-opencl-icd
+                  libfmt-dev libcli11-dev rapidjson-dev librapidcheck-dev libsqlite3-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev libeigen3-dev oclgrind pocl-opencl-icd
 LINT_PACKAGES := clang-format clang-tidy
 
 VENV := build/venv

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "worker/tvm_command.h"
+#include "worker/python_command.h"
 
 namespace tircheck::backends {
 namespace {
@@ -37,7 +37,7 @@ rapidjson::Document AnswerOf(const Reply& reply, const std::string& compiler, co
 
 rapidjson::Document Workers::AskTvm(const char* action, const Job& job) {
   if (!tvm_ || !tvm_->is_alive()) {
-    tvm_.emplace(worker::TvmCommand(python_), arena_.file());
+    tvm_.emplace(worker::PythonCommand(python_, worker::Script::kWorker), arena_.file());
     if (const Reply reply = Ask(*tvm_, "hello", {}, kSecondsToStart); reply.state != Reply::State::kAnswered)
       throw InputError(fmt::format("{} cannot import TVM ({}); name a Python that can", python_, reply.text));
   }

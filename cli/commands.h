@@ -1,6 +1,7 @@
 // The commands. Each returns its exit status, and throws InputError for a usage error or an unreadable file.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,23 @@ struct BackendOptions {
   std::string save_folder;
 };
 
+/// Of `fuzz` and `reduce`. A campaign that goes on has its own target, seed and floats.
+struct FuzzOptions {
+  std::optional<std::string> target;
+  std::optional<uint64_t> seed;
+  std::optional<std::string> floats;
+  std::optional<double> seconds;
+  std::optional<uint64_t> cases;
+  double timeout = 10;
+  std::string out;
+  std::string corpus;
+  std::string baseline;
+  std::string scheduler;
+  std::string python;
+  std::vector<std::string> steps;
+  std::string config;
+};
+
 /// What the command line said.
 struct Request {
   std::vector<std::string> paths;
@@ -35,6 +53,7 @@ struct Request {
   RemapRequest remap;
   gate::Settings gate;
   BackendOptions backend;
+  FuzzOptions fuzz;
   int jobs = 0;
   bool json = false;
   bool race_free = false;
@@ -46,6 +65,9 @@ int Opt(const Request& request);
 int Remap(const Request& request);
 int Gate(const Request& request);
 int Backend(const Request& request);
+int Fuzz(const Request& request);
+int Reduce(const Request& request);
+int ServeFuzz(const Request& request);
 
 ExitStatus StatusOf(const report::Record& record);
 /// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.

@@ -8,6 +8,7 @@
 #include "backends/device/device.h"
 #include "cli/commands.h"
 #include "cli/process.h"
+#include "fuzz/campaign/server.h"
 #include "ir/error.h"
 #include "opt/opt.h"
 #include "smt/query_log.h"
@@ -40,6 +41,16 @@ constexpr const char* kGateFooter =
     "  1  a refutation that is not in the baseline\n"
     "     otherwise the command's own, if it failed\n"
     "  3  nothing was checked, a required pass was not judged, or with --strict a pair is undecided";
+
+constexpr const char* kTargets =
+    "Targets:\n"
+    "  tvm:pipeline         TVM's lowering passes\n"
+    "  tvm:schedule         its schedule primitives\n"
+    "  tvm:PASS             one pass or primitive, as tvm:UnrollLoop or tvm:rfactor\n"
+    "  tvm:backend:TARGET   its code for llvm, c, opencl or cuda\n"
+    "  module:function      your own pass\n"
+    "  builtin              tircheck's own passes\n\n"
+    "Exits 1 on a finding that is not in the baseline, and 3 if nothing was judged.";
 
 /// Options whose text needs more work than CLI11 does.
 struct Spelled {
@@ -145,6 +156,52 @@ void AddBackendOptions(CLI::App& command, Request& request, Spelled& spelled) {
   AddFloats(command, request.options);
 }
 
+/// What `fuzz` and `reduce` share.
+CLI::Option& AddTargetOptions(CLI::App& command, Request& request) {
+  FuzzOptions& given = request.fuzz;
+  CLI::Option& target = *command.add_option("--target", given.target, "See below")->type_name("TARGET");
+  command.add_option("--python", given.python, "The Python that has TVM (default: python3)")->type_name("PATH");
+  command.add_option("--seed", given.seed, "Decides every random choice (default 0)")->type_name("N");
+  command.add_option("--floats", given.floats, "real: may reorder and fuse (default); exact: the same bits")
+      ->type_name("real|exact")
+      ->check(CLI::IsMember({"real", "exact"}).description(""));
+  command.add_option("--timeout", given.timeout, "After this much processor time a case has hung (default 10)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1e-1, 1e6).description(""));
+  command.add_flag("--json", request.json, "Print one JSON object for each finding");
+  command.footer(kTargets);
+  return target;
+}
+
+void AddFuzzOptions(CLI::App& command, Request& request) {
+  FuzzOptions& given = request.fuzz;
+  AddTargetOptions(command, request);
+  command.add_option("--out", given.out, "The campaign's folder; one that exists goes on")->required()->type_name("DIR");
+  command.add_option("--time", given.seconds, "How long to run, as 90s, 10m or 1h (default 10m, unless --cases is given)")
+      ->transform(CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
+      ->check(CLI::Range(0.0, 1e9).description(""))
+      ->type_name("TIME");
+  command.add_option("--cases", given.cases, "Stop when the campaign has run so many in all")
+      ->type_name("N")
+      ->check(CLI::Range(0.0, 1e18).description(""));
+  command.add_option("--corpus", given.corpus, "Also mutate the programs in this folder")->type_name("DIR");
+  command.add_option("--baseline", given.baseline, "Findings that are known, and do not fail")->type_name("FILE");
+  command.add_option("--jobs,-j", request.jobs, "How many workers (default: one a core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  command.add_option("--scheduler", given.scheduler, "Run on this Dask cluster")->type_name("ADDRESS")->excludes("--jobs");
+}
+
+void AddReduceOptions(CLI::App& command, Request& request) {
+  FuzzOptions& given = request.fuzz;
+  command.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
+  AddTargetOptions(command, request).required();
+  command.add_option("--step", given.steps, "A step to take (default: failing ones are sought)")->type_name("STEP")->allow_extra_args(false);
+  command.add_option("--config", given.config, "The options of TVM's PassContext")->type_name("JSON");
+  command.add_option("--func", request.function, "The function (default: main, or the only one)")->type_name("NAME");
+  command.add_option("--out", given.out, "Write the finding's folder")->type_name("DIR");
+}
+
 void Resolve(const Spelled& spelled, Options& options) {
   for (const std::string& list : spelled.sizes) {
     for (const std::string& size : CLI::detail::split(list, ',')) {
@@ -238,6 +295,13 @@ int Main(int argc, char** argv) {
 
   CLI::App& backend = *app.add_subcommand("backend", "Judge the code that TVM generates against the interpreter");
   AddBackendOptions(backend, request, spelled);
+  CLI::App& fuzz = *app.add_subcommand("fuzz", "Generate programs until a target gets some wrong, and reduce those");
+  AddFuzzOptions(fuzz, request);
+  CLI::App& reduce = *app.add_subcommand("reduce", "Shrink a program that a target gets wrong");
+  AddReduceOptions(reduce, request);
+
+  CLI::App& serve_fuzz = *app.add_subcommand(tircheck::fuzz::kServeCommand)->group("");
+  serve_fuzz.add_option("python", request.fuzz.python);
   const CLI::App& serve = *app.add_subcommand(kServeDevice)->group("");
 
   try {
@@ -247,6 +311,9 @@ int Main(int argc, char** argv) {
       return kUnusable;
     }
     if (gate.parsed()) return Gate(request);
+    if (fuzz.parsed()) return Fuzz(request);
+    if (reduce.parsed()) return Reduce(request);
+    if (serve_fuzz.parsed()) return ServeFuzz(request);
     if (serve.parsed()) {
       backends::ServeDevice();
       return kPassed;

@@ -157,6 +157,14 @@ class Cache {
     if (cached_.definition.IsInside(stages.first()) ||
         (cached_.origin == BufferUsage::Origin::kMatched && cached_.definition.path.back()->As<ir::Block>()->init))
       throw Refusal("there is no place for a copy of " + cached_.name, cached_.definition.line());
+    if (std::ranges::any_of(cached_.definition.loops, &Loop::is_thread)) {
+      // Each thread makes the copies by itself.
+      const std::vector<Site> stores = stages.Select(cached_.SitesOf(Kind::kStore));
+      if (cached_.buffer()->scope != "local" && !stores.empty())
+        throw Refusal("other threads may write " + cached_.name + " while this one has a copy", stores[0].line());
+      if (cached_.buffer()->scope == "local" && caching_.scope != "local")
+        throw Refusal("each thread has its own " + cached_.name + ", but would share the cache", cached_.definition.line());
+    }
     for (const Site& site : stages.Select(usage_.OpaqueSites(cached_.buffer()))) {
       if (holds_stores || site.kind != Kind::kLoad)
         throw Refusal(fmt::format("{} is also reached {}, past the cache", cached_.name, Route(site)), site.line());

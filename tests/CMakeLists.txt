@@ -2,11 +2,6 @@ find_package(GTest QUIET)
 if(NOT TARGET GTest::gmock)
   tircheck_fetch(googletest google/googletest release-1.12.1)
 endif()
-find_package(rapidcheck QUIET)
-if(NOT rapidcheck_FOUND)
-  set(RC_ENABLE_GTEST ON)
-  tircheck_fetch(rapidcheck emil-e/rapidcheck ff6af6fc683159deb51c543b065eba14dfcf329b)
-endif()
 tircheck_headers(eigen Eigen/Core eigen-mirror/eigen 3.4.0 .)
 
 # What the tests share with the tools.

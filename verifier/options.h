@@ -49,6 +49,9 @@ struct Options {
   bool insists_on_proof = false;
   /// Unset to judge by concrete runs alone, as a test of the provers does.
   bool tries_proofs = true;
+  /// If positive, at most this many inputs are tried, at small sizes, and a witness is left as it was found. That is
+  /// for a fuzzer, which has many pairs and judges its suspects again.
+  int screens_with = 0;
 };
 
 /// TVM rewrites int32 and int64 as if they were unbounded, which is right for values up to this.

@@ -46,6 +46,7 @@ class Campaign {
     least_ = !has_symbols && !has_slots ? 1 : is_varied ? 8 : 2;
     most_ = least_ == 1 ? 1 : is_varied ? 400 : 8;
     if (search.samples) least_ = most_ = kSamples;
+    if (options.screens_with > 0) least_ = most_ = std::min(least_, options.screens_with);
     budget_ = is_varied ? kBudget : kBudget / 8;
   }
 
@@ -58,7 +59,8 @@ class Campaign {
       for (size_t i = 0; !refutation_ && !search_.samples && i < search_.suspects.size(); ++i)
         Try(search_.suspects[i], OptionalSteps(options_), OptionalSteps(options_));
       // Each costs next to nothing if the work grows with the size and is large, since it is then given up at once.
-      for (const Trial& larger : home_ && !search_.samples ? source_.Enlarge(*home_) : std::vector<Trial>{}) {
+      const bool enlarges = home_ && !search_.samples && options_.screens_with == 0;
+      for (const Trial& larger : enlarges ? source_.Enlarge(*home_) : std::vector<Trial>{}) {
         if (!refutation_) Try(larger, 4 * run_steps_ + kLargerSteps, 4 * run_steps_ + kLargerSteps);
       }
     } catch (const interpreter::LimitReached& limit) {
@@ -69,7 +71,9 @@ class Campaign {
   }
 
  private:
-  bool MaySearch() const { return runner_.steps() - first_step_ < kSearchBudget; }
+  bool MaySearch() const {
+    return runner_.steps() - first_step_ < (options_.screens_with > 0 ? kBudget / 8 : kSearchBudget);
+  }
 
   bool WantsTrial(int number) const {
     const int64_t spent = runner_.steps() - search_steps_;
@@ -125,7 +129,7 @@ class Campaign {
       last_ = finding;
     }
     const Finding original = *last_;
-    const Trial small = runner_.IsDear(kind) ? trial : Shrink(runner_, trial, original.kind);
+    const Trial small = runner_.IsDear(kind) || options_.screens_with > 0 ? trial : Shrink(runner_, trial, original.kind);
     runner_.ExtendDeadline(options_);
     const Finding replayed = runner_.Replay(small);
     const bool stands = replayed.status == Status::kDiffer;
@@ -146,7 +150,8 @@ class Campaign {
       const int64_t before = runner_.steps();
       bool is_defined = Try(*trial, attempt < TrialSource::kLevels ? INT64_MAX : kSearchBudget);
       const bool mends = attempt == 0 && !is_defined && last_ && last_->fault->kind == FaultKind::kAssertion;
-      if (!is_defined && (mends || attempt == kSearchAttempts - 1)) is_defined = Mend(*trial);
+      if (options_.screens_with > 0 && !is_defined && attempt == TrialSource::kLevels) return;
+      if (!is_defined && options_.screens_with == 0 && (mends || attempt == kSearchAttempts - 1)) is_defined = Mend(*trial);
       if (!is_defined) continue;
       home_ = std::move(trial);
       level_ = level;

@@ -86,6 +86,7 @@ Contents TrialSource::ContentsFor(Style style, uint64_t seed) const {
 }
 
 Word TrialSource::DrawExtent(int number, uint64_t hash, size_t position) const {
+  if (options_.screens_with > 0) return number == 2 ? 1 : 2 + static_cast<Word>(hash % 7);
   if (number == 0) return kAwkward[position % kAwkward.size()];
   if (number == 2) return 1;
   const Word constant = extents_.empty() ? 16 : extents_[(hash >> 8) % extents_.size()];
