@@ -71,7 +71,7 @@ std::string Arguments(const ir::Module& program, const Verdict& verdict, FloatMo
     const ir::Type type = given->type;
     const double tolerance = !type.is_float() || floats == FloatMode::kExact ? 0 : type.bits >= 32 ? 1e-5 : 1e-2;
     text += fmt::format(
-        "    dict(name={}, dtype={}, shape=[{}], strides=[{}], rtol={},\n         given={},\n         right={}),\n",
+        "    dict(name={}, dtype={}, shape=[{}], strides=[{}], tolerance={},\n         given={},\n         right={}),\n",
         Quote(param.name()), Quote(ToString(type)), fmt::join(given->shape, ", "), fmt::join(strides, ", "), tolerance,
         Cells(*given), Cells(*result));
   }

@@ -13,7 +13,7 @@ std::optional<std::vector<Case>> StatementEdits(const Case& given, int site);
 /// The same for expressions.
 std::optional<std::vector<Case>> ExpressionEdits(const Case& given, int site);
 
-/// The case with another body.
-Case WithBody(Case given, ir::Stmt body);
+/// The case with another body, less the statements that stand for nothing.
+Case WithBody(Case given, const ir::Stmt& body);
 
 }  // namespace tircheck::fuzz

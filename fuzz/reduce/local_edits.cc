@@ -27,11 +27,30 @@ Stmt Substitute(const Stmt& stmt, const ir::Var& var, const Expr& value) {
   return substitution.RewriteStmt(stmt);
 }
 
+class Tidier : public ir::Rewriter {
+ public:
+  Expr RewriteExpr(const Expr& expr) override { return expr; }
+  Stmt RewriteStmt(const Stmt& stmt) override {
+    Stmt result = Rewriter::RewriteStmt(stmt);
+    if (!result->As<ir::Seq>()) return result;
+    std::vector<Stmt> stmts = result->As<ir::Seq>()->stmts;
+    std::erase_if(stmts, [](const Stmt& each) { return each->As<ir::Evaluate>() && ir::AsInt(each->As<ir::Evaluate>()->value); });
+    return ir::MakeSeq(stmts);
+  }
+};
+
 /// Adds a copy of the node with one change.
 template <typename Node>
 void Vary(std::vector<Stmt>& options, Node node, const auto& change) {
   change(node);
   options.push_back(MakeStmt(std::move(node)));
+}
+
+Stmt WithInnermost(const Stmt& nest, const Stmt& body) {
+  if (!nest->As<ir::For>()) return body;
+  ir::For loop = *nest->As<ir::For>();
+  loop.body = WithInnermost(loop.body, body);
+  return MakeStmt(loop);
 }
 
 void Simplify(const ir::For& loop, std::vector<Stmt>& options) {
@@ -46,6 +65,13 @@ void Simplify(const ir::For& loop, std::vector<Stmt>& options) {
   while (inner->As<ir::For>()) inner = inner->As<ir::For>()->body;
   if (!inner->As<ir::Block>() || inner->As<ir::Block>()->iters.empty()) return;
   ir::Block block = *inner->As<ir::Block>();
+  for (size_t i = 0; i < block.iters.size(); ++i) {
+    if (block.iters[i].value != loop.var) continue;
+    // The loop goes, and with it the axis that it feeds.
+    ir::Block fewer = block;
+    fewer.iters.erase(fewer.iters.begin() + static_cast<ptrdiff_t>(i));
+    options.push_back(Substitute(Substitute(WithInnermost(loop.body, MakeStmt(fewer)), block.iters[i].var, zero), loop.var, zero));
+  }
   block.predicate = nullptr;
   for (ir::BlockIter& iter : block.iters) iter.value = ir::NewVar("i", iter.var->type);
   Stmt nest = MakeStmt(block);
@@ -175,8 +201,8 @@ std::optional<std::vector<Case>> Edits(const Case& given, int site, const auto& 
 
 }  // namespace
 
-Case WithBody(Case given, Stmt body) {
-  given.program.functions[0].body = std::move(body);
+Case WithBody(Case given, const Stmt& body) {
+  given.program.functions[0].body = Tidier().RewriteStmt(body);
   return given;
 }
 

@@ -81,10 +81,11 @@ class CoverageChecks : public ir::Rewriter {
   std::vector<Stmt> last;
 };
 
-bool AddsNoFault(const ir::Module& program, const Stmt& body) {
+Verdict::Status Compare(const ir::Module& program, const Stmt& body) {
   ir::Module checked = program;
-  checked.functions[0].body = body;
-  return check(program, checked, {.stage = "lowering", .timeout_seconds = 5, .tries_proofs = false, .screens_with = 12}).status < Verdict::Status::kInvalid;
+  // The assertion keeps the two from being identical, and so from not being run.
+  checked.functions[0].body = ir::MakeSeq({MakeStmt(ir::Assert{ir::IntImm(ir::Type::Bool(), 1), "RuntimeError", {}}), body});
+  return check(program, checked, {.stage = "lowering", .timeout_seconds = 5, .tries_proofs = false, .screens_with = 12}).status;
 }
 
 }  // namespace
@@ -93,8 +94,10 @@ Promises PromisesOf(const ir::Module& program) {
   const Stmt& body = program.functions[0].body;
   CoverageChecks coverage;
   const Stmt marked = coverage.RewriteStmt(body);
-  return {AddsNoFault(program, RangeChecks().RewriteStmt(body)),
-          coverage.first.empty() || AddsNoFault(program, ir::MakeSeq({ir::MakeSeq(coverage.first), marked, ir::MakeSeq(coverage.last)}))};
+  using enum Verdict::Status;
+  const Verdict::Status ranges = Compare(program, RangeChecks().RewriteStmt(body));
+  return {ranges <= kTested, ranges <= kUnknown,
+          coverage.first.empty() || Compare(program, ir::MakeSeq({ir::MakeSeq(coverage.first), marked, ir::MakeSeq(coverage.last)})) <= kUnknown};
 }
 
 }  // namespace tircheck::fuzz

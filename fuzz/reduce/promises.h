@@ -7,6 +7,8 @@
 namespace tircheck::fuzz {
 
 struct Promises {
+  /// The checker can run it to its end, and it has something to observe.
+  bool is_judged;
   /// Each index stays inside its own axis, each block variable inside its domain, and no extent is negative.
   bool keeps_ranges;
   /// Each block runs at every point of its domain. A predicate may rightly see to it that one does not.

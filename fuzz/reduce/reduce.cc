@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "fuzz/reduce/edits.h"
+#include "fuzz/reduce/oddities.h"
 #include "fuzz/reduce/promises.h"
 #include "fuzz/traits.h"
 #include "ir/print.h"
@@ -49,6 +50,9 @@ class Reducer {
       while (TryEach(WholeEdits(now()))) continue;
       Sweep(ExpressionEdits);
     }
+    runs_ = 0;
+    deadline_ = std::chrono::steady_clock::time_point::max();
+    DropIdleSteps(false);
     history_.push_back(now());
     // TVM's parser folds constants, so a fault may need more of the program there than it did here.
     for (size_t back = 1; back < 2 * history_.size(); back *= 2) {
@@ -74,11 +78,12 @@ class Reducer {
     if (runs_ >= kMostRuns) return false;
     const ir::Inspection inspection = ir::Inspect(candidate.program, candidate.program.functions[0]);
     if (inspection.defect || inspection.free_vars.size() > free_vars_) return false;
+    if ((OdditiesOf(candidate) & ~OdditiesOf(now())).any()) return false;
     Size size = SizeOf(candidate);
     if (size >= size_ || !tried_.insert(std::hash<std::string>()(std::get<4>(size))).second) return false;
     if (candidate.program.functions[0].body != now().program.functions[0].body) {
       const Promises promises = PromisesOf(candidate.program);
-      if (!promises.keeps_ranges || promises.covers_domains < promises_.covers_domains) return false;
+      if (!promises.keeps_ranges || promises.is_judged < promises_.is_judged || promises.covers_domains < promises_.covers_domains) return false;
     }
     Outcome outcome = target_.Run(candidate, Rigor::kReduce, nullptr);
     const std::string kind = outcome.failure ? outcome.failure->kind() : "";
@@ -116,15 +121,21 @@ class Reducer {
     }
   }
 
-  void ShortenSteps() {
-    Try({now().program, now().steps});
+  /// A step that later ones rely on may have work to do on a smaller program, so it can go only at the very end.
+  void DropIdleSteps(bool only_optional) {
     Case active{now().program, {}, now().config};
     for (size_t i = 0; i < now().steps.size(); ++i) {
-      if (best_.changes[i] || i + 1 == now().steps.size()) active.steps.push_back(now().steps[i]);
+      const std::string& step = now().steps[i];
+      if (best_.changes[i] || i + 1 == now().steps.size() || (only_optional && !target_.IsOptional(step))) active.steps.push_back(step);
     }
     Try(active);
+  }
+
+  void ShortenSteps() {
+    Try({now().program, now().steps});
+    DropIdleSteps(true);
     for (size_t i = std::max<size_t>(now().steps.size(), 1) - 1; i-- > 0;) {
-      if (i + 1 >= now().steps.size() || (best_.changes[i] && !target_.IsOptional(now().steps[i]))) continue;
+      if (i + 1 >= now().steps.size() || !target_.IsOptional(now().steps[i])) continue;
       Case fewer = now();
       fewer.steps.erase(fewer.steps.begin() + static_cast<ptrdiff_t>(i));
       // The step may have made a loop that later ones count.

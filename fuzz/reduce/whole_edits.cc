@@ -71,10 +71,11 @@ void AddTextEdits(const Case& given, std::vector<Case>& cases) {
 /// Gives a buffer a plainer layout: without its strides and scope, or without one axis.
 class Reshaper : public ir::Rewriter {
  public:
-  Reshaper(ir::Buffer buffer, int axis) : old_(std::move(buffer)), axis_(axis) {
+  Reshaper(ir::Buffer buffer, int axis, bool has_threads) : old_(std::move(buffer)), axis_(axis) {
     ir::BufferNode node = *old_;
     node.strides.clear();
-    if (axis < 0) node.scope = "global";
+    // In a kernel the scope says who shares it.
+    if (node.scope == "local" && !has_threads) node.scope = "global";
     Drop(node.shape);
     if (node.shape.empty() && ir::AsInt(node.elem_offset) == 0) node.elem_offset = ir::IntImm(node.index_type(), 0);
     new_ = ir::NewBuffer(node);
@@ -139,7 +140,9 @@ std::vector<Case> WholeEdits(const Case& given) {
   const ir::Function& function = given.program.functions[0];
   std::vector<Case> cases{WithBody(given, Remover(nullptr).RewriteStmt(function.body))};
   std::vector<ir::Buffer> buffers;
+  bool has_threads = false;
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
+    has_threads |= stmt->As<ir::For>() && !stmt->As<ir::For>()->thread_tag.empty();
     if (const auto* allocation = stmt->As<ir::AllocBuffer>()) buffers.push_back(allocation->buffer);
     if (const auto* block = stmt->As<ir::Block>()) buffers.insert(buffers.end(), block->allocations.begin(), block->allocations.end());
   });
@@ -170,7 +173,7 @@ std::vector<Case> WholeEdits(const Case& given) {
   }
   for (const ir::Buffer& buffer : buffers) {
     for (int axis = -1; axis < std::ssize(buffer->shape) && (axis < 0 || buffer->shape.size() > 1); ++axis)
-      cases.push_back(Reshaper(buffer, axis).Apply(given));
+      cases.push_back(Reshaper(buffer, axis, has_threads).Apply(given));
   }
   AddTextEdits(given, cases);
   return cases;

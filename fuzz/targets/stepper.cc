@@ -59,9 +59,10 @@ std::vector<StepResult> Stepper::Take(const std::optional<Start>& start, const s
   if (reply.state != worker::Reply::State::kAnswered) throw InputError("lost the process that runs TVM: " + reply.text);
   std::vector<StepResult> results;
   for (size_t first = 0, end = 0; (end = reply.text.find('\t', first)) != std::string::npos; first = end + 1) {
-    const auto state = static_cast<StepResult::State>(reply.text[first]);
-    first += state == StepResult::State::kShown ? 0 : 1;
-    results.push_back({state, reply.text.substr(first, end - first)});
+    using enum StepResult::State;
+    const auto state = static_cast<StepResult::State>(reply.text[first++]);
+    const bool is_shown = (state == kChanged || state == kSame) && end > first;
+    results.push_back({is_shown ? kShown : state, reply.text.substr(first, end - first), state != kSame});
   }
   return results;
 }

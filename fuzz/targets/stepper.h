@@ -19,11 +19,13 @@ struct Offer {
 };
 
 struct StepResult {
-  /// Each is the first character of the child's answer.
+  /// Each is the first character of the child's answer, but that a module follows `~` or `=`.
   enum class State : char { kShown = '{', kChanged = '~', kSame = '=', kRefused = '!', kCrashed = '*', kHung = '?' };
   State state;
   /// The module as JSON, or else a message.
   std::string text;
+  /// Unset if it is shown only for what earlier steps did.
+  bool is_change;
 };
 
 /// Its functions throw InputError if TVM, or the user's function, cannot be imported.

@@ -82,7 +82,7 @@ class Walk {
       return IsPrimitive(step);
     }
     outcome.taken.steps.push_back(step);
-    outcome.changes.push_back(result.state != State::kSame);
+    outcome.changes.push_back(result.is_change);
     if (result.state == State::kCrashed || result.state == State::kHung) {
       if (is_judged) outcome.failure = Failure::Fatal(options_.pass, now, result.state == State::kHung, result.text);
       if (!is_judged) outcome.skips.push_back("crashed on the way: " + options_.pass);
@@ -177,7 +177,7 @@ class Tvm : public Target {
   }
 
   bool IsOptional(const std::string& step) const override {
-    return IsPrimitive(step) || IsOptimization(step) || PassOf(step) == "BindTarget";
+    return IsPrimitive(step) || IsOptimization(step);
   }
   std::string tvm_version() const override { return stepper_.offer().version; }
 

@@ -155,7 +155,7 @@ class Stepper:
                 self.is_unseen |= has_changed
                 result = "~" if has_changed or not step else "="
                 if is_shown and self.is_unseen:
-                    result, self.is_unseen = tvm.ir.save_json(self.mod).replace("\n", ""), False
+                    result, self.is_unseen = result + tvm.ir.save_json(self.mod).replace("\n", ""), False
             except Exception as error:
                 # TVM's own errors are RuntimeErrors and ValueErrors.
                 is_fault = step in self.users and not isinstance(error, RuntimeError | ValueError)
