@@ -70,6 +70,11 @@ void Simplify(const ir::For& loop, std::vector<Stmt>& options) {
     // The loop goes, and with it the axis that it feeds.
     ir::Block fewer = block;
     fewer.iters.erase(fewer.iters.begin() + static_cast<ptrdiff_t>(i));
+    const auto* update = fewer.body->As<ir::Store>();
+    if (fewer.init && update && ir::IsBinary(update->value->kind) && std::ranges::count(fewer.iters, ir::IterKind::kReduce, &ir::BlockIter::kind) == 0) {
+      fewer.body = MakeStmt(ir::Store{update->access, update->value->operands[1]});
+      fewer.init = nullptr;
+    }
     options.push_back(Substitute(Substitute(WithInnermost(loop.body, MakeStmt(fewer)), block.iters[i].var, zero), loop.var, zero));
   }
   block.predicate = nullptr;
@@ -86,6 +91,14 @@ void Simplify(const ir::Block& block, std::vector<Stmt>& options) {
   for (const ir::Buffer& buffer : block.allocations) opened.push_back(MakeStmt(ir::AllocBuffer{buffer}));
   opened.push_back(block.body);
   options.push_back(axes.RewriteStmt(ir::MakeSeq(opened)));
+  const auto* update = block.body->As<ir::Store>();
+  if (block.init && update && ir::IsBinary(update->value->kind) && !update->value->type.is_bool() && update->value->type == update->value->operands[0]->type) {
+    Vary(options, block, [&](ir::Block& s) {
+      const std::vector<Expr>& terms = update->value->operands;
+      s.init = MakeStmt(ir::Store{update->access, ir::Constant(update->value->type, 0)});
+      s.body = MakeStmt(ir::Store{update->access, ir::Binary(ir::ExprKind::kAdd, terms[0], terms[1])});
+    });
+  }
   if (block.predicate) Vary(options, block, [](ir::Block& s) { s.predicate = nullptr; });
   if (!block.annotations.empty()) Vary(options, block, [](ir::Block& s) { s.annotations.clear(); });
   if (!block.matches.empty()) Vary(options, block, [](ir::Block& s) { s.matches.pop_back(); });
@@ -140,6 +153,8 @@ std::vector<Expr> Simpler(const Expr& expr, const std::vector<ir::Param>& params
     for (const int64_t smaller : {*value / 2, *value > 0 ? *value - 1 : *value + 1, std::abs(*value)})
       options.push_back(ir::IntImm(type, std::min(smaller, type.highest() < 0 ? smaller : type.highest())));
   }
+  if (ir::IsBinary(expr->kind) && expr->kind < ir::ExprKind::kEQ && !type.is_bool())
+    options.push_back(ir::Binary(ir::ExprKind::kAdd, expr->operands[0], expr->operands[1]));
   std::vector<Expr> parts;
   ir::ForEachExpr(expr, [&](const Expr& part) {
     if (part != expr && part->depth + 3 >= expr->depth && part->type.lanes == type.lanes && !part->type.is_handle() &&

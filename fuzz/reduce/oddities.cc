@@ -21,6 +21,8 @@ enum Oddity : uint8_t {
   /// A block has an init, but does not accumulate into the cell that this sets.
   kOddReduction,
   kIdleBlock,
+  /// By its strides, two elements of a buffer share a cell.
+  kOverlap,
 };
 
 bool Mentions(const Expr& expr, const ir::Var& var) {
@@ -35,6 +37,12 @@ class Finder : public ir::Visitor {
 
   void VisitBufferDefinition(const ir::Buffer& buffer) override {
     for (const Expr& extent : buffer->shape) Note(kEmptyExtent, ir::AsInt(extent).value_or(1) < 1);
+    std::vector<std::pair<int64_t, int64_t>> axes;
+    for (size_t i = 0; i < buffer->strides.size(); ++i) {
+      if (ir::AsInt(buffer->strides[i]) && ir::AsInt(buffer->shape[i])) axes.emplace_back(*ir::AsInt(buffer->strides[i]), *ir::AsInt(buffer->shape[i]));
+    }
+    std::ranges::sort(axes);
+    for (size_t i = 0; i < axes.size(); ++i) Note(kOverlap, axes[i].first < (i == 0 ? 1 : axes[i - 1].first * axes[i - 1].second));
   }
 
   void VisitExpr(const Expr& expr) override {

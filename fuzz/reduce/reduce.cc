@@ -6,6 +6,7 @@
 #include "fuzz/reduce/edits.h"
 #include "fuzz/reduce/oddities.h"
 #include "fuzz/reduce/promises.h"
+#include "fuzz/targets/pass_orders.h"
 #include "fuzz/traits.h"
 #include "ir/print.h"
 #include "ir/text.h"
@@ -53,6 +54,11 @@ class Reducer {
     runs_ = 0;
     deadline_ = std::chrono::steady_clock::time_point::max();
     DropIdleSteps(false);
+    if (now().steps.size() > 1 && std::ranges::count(TraitsOf(now().program), "threads") == 0) {
+      Case untargeted = now();
+      std::erase_if(untargeted.steps, [](const std::string& step) { return PassOf(step) == "BindTarget"; });
+      Try(untargeted);
+    }
     history_.push_back(now());
     // TVM's parser folds constants, so a fault may need more of the program there than it did here.
     for (size_t back = 1; back < 2 * history_.size(); back *= 2) {

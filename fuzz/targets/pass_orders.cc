@@ -56,7 +56,7 @@ std::string PassOf(const std::string& step) {
 
 bool IsOptimization(const std::string& step) {
   return std::ranges::count(kMovable, PassOf(step), PassOf) > 0 ||
-         IsAmong(step, {"NarrowDataType", "StorageRewrite", "CompactBufferAllocation", "PlanAndUpdateBufferAllocationLocation"});
+         IsAmong(step, {"NarrowDataType", "StorageRewrite", "CompactBufferAllocation"});
 }
 
 std::vector<std::string> DrawPipeline(Chooser* choose, const Offer& offer, const ir::Function& function) {

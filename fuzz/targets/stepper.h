@@ -36,14 +36,15 @@ class Stepper {
 
   const Offer& offer() const { return offer_; }
 
+  /// When a step's module is sent back. One that has not changed since the last never is.
+  enum Showing : uint8_t { kNever, kIfItChanges, kAlways };
   struct Start {
     const Case& given;
     /// Has TVM's parser read the program, which takes as long as a hundred passes.
     bool parses;
   };
   /// Takes the steps, from the start or else from where the last ones ended. It stops after a pass that does not
-  /// succeed. Loading counts as a first step. Where `shown` is not 0, a module that has changed since the last one
-  /// shown is shown.
+  /// succeed. Loading counts as a first step. `shown` has an entry for each.
   std::vector<StepResult> Take(const std::optional<Start>& start, const std::vector<std::string>& steps,
                                const std::vector<int64_t>& shown, double seconds);
 

@@ -31,6 +31,8 @@ class Walk {
   Outcome outcome;
   /// The last module that was shown.
   ir::Module now;
+  /// Judges a step together with those that led to it, which saves sending the module between.
+  bool is_hasty = false;
 
   /// `is_final` says that no steps follow. Returns whether the case can go on.
   bool Take(const Steps& steps, bool is_final) {
@@ -38,10 +40,10 @@ class Walk {
       return rigor_ <= Rigor::kSearch ? is_judged_(steps[i]) : is_final && i + 1 == steps.size();
     };
     // What a judged step starts from must be shown too, as must what a later step is drawn for.
-    const auto shows_before = [&](size_t i) { return i < steps.size() ? judges(i) : !is_final; };
+    const auto shows_before = [&](size_t i) { return i < steps.size() ? judges(i) && !is_hasty : !is_final; };
     std::vector<int64_t> shown;
-    if (start_) shown.push_back(steps.empty() || (start_->parses && judges(0)) ? 1 : 0);
-    for (size_t i = 0; i < steps.size(); ++i) shown.push_back(judges(i) || shows_before(i + 1) ? 1 : 0);
+    if (start_) shown.push_back(steps.empty() || (start_->parses && judges(0)) ? Stepper::kAlways : Stepper::kNever);
+    for (size_t i = 0; i < steps.size(); ++i) shown.push_back(shows_before(i + 1) ? Stepper::kAlways : judges(i) ? Stepper::kIfItChanges : Stepper::kNever);
     std::vector<StepResult> results = stepper_.Take(start_, steps, shown, options_.timeout_seconds);
     try {
       if (std::exchange(start_, std::nullopt)) {
@@ -126,6 +128,7 @@ class Tvm : public Target {
       step_ = setup.target;
     } else if (name != "pipeline" && name != "schedule") {
       step_ = is_schedule_ ? name : StepNamed(name);
+      is_among_loops_ = !is_schedule_ && PhaseOf(step_, stepper_.offer()) == Phase::kLoops;
     }
   }
 
@@ -166,6 +169,11 @@ class Tvm : public Target {
     Walk walk(stepper_, given, options, rigor,
               [&](const std::string& step) { return step_.empty() || PassOf(step) == PassOf(step_); });
     const bool schedules = choose && CanBeScheduled(given.program.functions[0]) && (is_schedule_ || (step_.empty() && !choose->OneIn(3)));
+    if (rigor == Rigor::kScreen && is_among_loops_ && given.steps.size() > 1) {
+      Walk hasty = walk;
+      hasty.is_hasty = true;
+      if (hasty.Take(given.steps, true)) return std::move(hasty.outcome);
+    }
     if (!schedules) {
       walk.Take(given.steps, true);
       return std::move(walk.outcome);
@@ -211,6 +219,7 @@ class Tvm : public Target {
 
   bool is_users_;
   bool is_schedule_ = false;
+  bool is_among_loops_ = false;
   /// The one step that is judged, or for a primitive its name. Empty if all are.
   std::string step_;
   Stepper stepper_;

@@ -71,19 +71,17 @@ def call(function: Any, arguments: list[Any], filling: int, problems: set[str]) 
 
 def judge(mod: Any, target: str, arguments: list[Any] | None) -> str:
     """What is wrong, or nothing."""
-    analysis = tvm.s_tir.analysis if hasattr(tvm.s_tir.analysis, "verify_well_formed") else tvm.tirx.analysis
-    if not analysis.verify_well_formed(mod, False):
-        return "TVM finds it ill-formed"
+    defect = "" if tvm.s_tir.analysis.verify_well_formed(mod, False) else "TVM finds it ill-formed"
     if arguments is None:
-        return ""
+        return defect
     mod, internals = expose(mod)
     try:
         function = tvm.tirx.build(mod, target)["main"]
     except (RuntimeError, ValueError) as error:
-        return f"TVM cannot build it: {str(error).strip().splitlines()[0]}"
+        return defect or f"TVM cannot build it: {str(error).strip().splitlines()[0]}"
     problems: set[str] = set()
     first, second = (call(function, arguments + internals, filling, problems) for filling in (1, 0))
-    return "; ".join(sorted(problems)) or ("" if first == second else "it copies memory from outside its buffers")
+    return "; ".join(sorted(problems)) or (defect if first == second else "it copies memory from outside its buffers")
 
 
 def show(before: Any, after: Any, builds: dict[str, Any], target: str, arguments: list[Any] | None) -> None:

@@ -19,7 +19,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import tvm  # type: ignore[import-untyped]
-import tvm_ffi
+import tvm_ffi.serialization
 
 LINE = 3
 MOST_BYTES = 8 << 30
@@ -28,6 +28,7 @@ NAMES = {"__builtins__": {}, "Target": tvm.target.Target} | SPACES
 SYNTAX = (ast.Expression, ast.Call, ast.keyword, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Subscript, ast.Load)
 SYNTAX_OF_MAPS = (ast.Lambda, ast.arguments, ast.arg, ast.Name, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 DONE, RENEW = 100, 101
+ALWAYS = 2
 Message = dict[str, Any]
 
 
@@ -123,7 +124,7 @@ class Stepper:
         if "script" in request:
             self.mod = tvm.script.from_source(request["script"], check_well_formed=False)
         else:
-            params, body, attrs = tvm.ir.load_json(request["json"])
+            params, body, attrs = tvm_ffi.serialization.from_json_graph_str(request["json"])
             func = tvm.tirx.PrimFunc(params, body, tvm.ir.TupleType([])).with_attr(dict(attrs))
             self.mod = tvm.IRModule({"main": self.complete(func, [], True)})
         return self.is_unseen
@@ -154,7 +155,7 @@ class Stepper:
                 has_changed = self.take(step) if step else self.load(request)
                 self.is_unseen |= has_changed
                 result = "~" if has_changed or not step else "="
-                if is_shown and self.is_unseen:
+                if self.is_unseen and (is_shown == ALWAYS or (is_shown and has_changed)):
                     result, self.is_unseen = result + tvm.ir.save_json(self.mod).replace("\n", ""), False
             except Exception as error:
                 # TVM's own errors are RuntimeErrors and ValueErrors.
