@@ -70,5 +70,7 @@ format: $(VENV)/installed
 
 bench: develop $(VENV)/installed
 	$(VENV)/bin/python bench/backends.py $(TIRCHECK) build/bench
+	$(VENV)/bin/python bench/fuzzing.py $(TIRCHECK)
+	$(VENV)/bin/python bench/planted.py $(TIRCHECK)
 	$(VENV)/bin/python bench/local_pad.py $(TIRCHECK)
 	$(VENV)/bin/python bench/speed.py $(TIRCHECK) build/bench

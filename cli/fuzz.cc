@@ -41,7 +41,8 @@ class Reporter {
     next_progress_ = seconds() + (is_terminal_ ? 0.5 : 30);
     const int64_t cases = store_.Count("cases");
     fmt::print(stderr, "{}{:.0f} s: {}, {:.0f} a second, {}{}", Erase(), seconds(), Count(cases, "case"),
-               static_cast<double>(cases - first_case_) / seconds(), Count(std::ssize(store_.findings()), "finding"), is_terminal_ ? "" : "\n");
+               static_cast<double>(cases - first_case_) / seconds(), Count(std::ssize(store_.findings()), "finding"),
+               is_terminal_ ? "" : "\n");
   }
 
   ExitStatus Conclude(bool as_json) {
@@ -54,14 +55,16 @@ class Reporter {
       passes.insert(finding.signature.pass);
       fresh += IsKnown(finding) ? 0 : 1;
       Print(as_json ? VerdictLine(finding, PathOf(name), cases, IsKnown(finding))
-                    : fmt::format("{:6}{:11}{:>7}  {}  {}\n", IsKnown(finding) ? "known" : "new", finding.ClassName(), cases,
-                                  PathOf(name), finding.signature.cause.empty() ? "" : "(" + Join(finding.signature.cause) + ")"));
+                    : fmt::format("{:6}{:11}{:>7}  {}  {}\n", IsKnown(finding) ? "known" : "new", finding.ClassName(),
+                                  cases, PathOf(name),
+                                  finding.signature.cause.empty() ? "" : "(" + Join(finding.signature.cause) + ")"));
     }
     std::map<std::string, int64_t> counts = store_.Counts();
-    std::string text = fmt::format("{}{}: {} judged, with {}; {} invalid. {} and {} known, in {}.\n", findings.empty() || as_json ? "" : "\n",
-                                   Count(counts["cases"], "case"), counts["judged"], Count(counts["pairs"], "pair"), counts["invalid"],
-                                   Count(fresh, "new finding"), findings.size() - fresh,
-                                   passes.size() == 1 ? "1 pass" : fmt::format("{} passes", passes.size()));
+    std::string text =
+        fmt::format("{}{}: {} judged, with {}; {} invalid. {} and {} known, in {}.\n",
+                    findings.empty() || as_json ? "" : "\n", Count(counts["cases"], "case"), counts["judged"],
+                    Count(counts["pairs"], "pair"), counts["invalid"], Count(fresh, "new finding"),
+                    findings.size() - fresh, passes.size() == 1 ? "1 pass" : fmt::format("{} passes", passes.size()));
     std::multimap<int64_t, std::string, std::greater<>> reasons;
     for (const auto& [name, count] : counts) {
       // A primitive's refusal is no news.
@@ -81,7 +84,8 @@ class Reporter {
   const char* Erase() const { return is_terminal_ ? "\r\x1b[K" : ""; }
   std::string PathOf(const std::string& name) const { return folder_ / "findings" / name; }
   bool IsKnown(const fuzz::Finding& finding) const {
-    return std::ranges::any_of(baseline_, [&](const fuzz::Signature& known) { return known.Explains(finding.signature); });
+    return std::ranges::any_of(baseline_,
+                               [&](const fuzz::Signature& known) { return known.Explains(finding.signature); });
   }
 
   void Export(bool announces) {
@@ -125,20 +129,25 @@ int Fuzz(const Request& request) {
   std::vector<std::string> corpus;
   store.Together([&] {
     model.setup = {store.Setting("target", given.target, ""), given.python,
-                   store.Setting("floats", given.floats, "real") == "exact" ? FloatMode::kExact : FloatMode::kReal, given.timeout};
-    model.seed = std::stoull(store.Setting("seed", given.seed ? std::optional(std::to_string(*given.seed)) : std::nullopt, "0"));
+                   store.Setting("floats", given.floats, "real") == "exact" ? FloatMode::kExact : FloatMode::kReal,
+                   given.timeout};
+    model.seed =
+        std::stoull(store.Setting("seed", given.seed ? std::optional(std::to_string(*given.seed)) : std::nullopt, "0"));
     corpus = store.Corpus(programs);
   });
   const std::string program = std::filesystem::read_symlink("/proc/self/exe");
   const std::string python = given.python.empty() ? "python3" : given.python;
-  const int jobs = request.jobs > 0 ? request.jobs : static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-  const std::unique_ptr<fuzz::Pool> pool =
-      given.scheduler.empty() ? fuzz::OpenLocalPool(program, python, jobs) : fuzz::OpenDaskPool(program, python, given.scheduler);
+  const int jobs =
+      request.jobs > 0 ? request.jobs : static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+  const std::unique_ptr<fuzz::Pool> pool = given.scheduler.empty()
+                                               ? fuzz::OpenLocalPool(program, python, jobs)
+                                               : fuzz::OpenDaskPool(program, python, given.scheduler);
   Reporter reporter(store, given.out, std::move(baseline));
   fuzz::Coordinator coordinator(store, *pool, model, std::move(corpus), given.cases.value_or(UINT64_MAX));
   const double seconds = given.seconds.value_or(given.cases ? 1e18 : kDefaultSeconds);
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { is_interrupted = 1; });
-  for (bool has_more = true; has_more && is_interrupted == 0; reporter.Update()) has_more = coordinator.Advance(reporter.seconds() < seconds);
+  for (bool has_more = true; has_more && is_interrupted == 0; reporter.Update())
+    has_more = coordinator.Advance(reporter.seconds() < seconds);
   const ExitStatus status = reporter.Conclude(request.json);
   if (is_interrupted == 0) return status;
   fmt::print(stderr, "Interrupted. The same command goes on from here.\n");

@@ -176,9 +176,13 @@ CLI::Option& AddTargetOptions(CLI::App& command, Request& request) {
 void AddFuzzOptions(CLI::App& command, Request& request) {
   FuzzOptions& given = request.fuzz;
   AddTargetOptions(command, request);
-  command.add_option("--out", given.out, "The campaign's folder; one that exists goes on")->required()->type_name("DIR");
-  command.add_option("--time", given.seconds, "How long to run, as 90s, 10m or 1h (default 10m, unless --cases is given)")
-      ->transform(CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
+  command.add_option("--out", given.out, "The campaign's folder; one that exists goes on")
+      ->required()
+      ->type_name("DIR");
+  command
+      .add_option("--time", given.seconds, "How long to run, as 90s, 10m or 1h (default 10m, unless --cases is given)")
+      ->transform(
+          CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
       ->check(CLI::Range(0.0, 1e9).description(""))
       ->type_name("TIME");
   command.add_option("--cases", given.cases, "Stop when the campaign has run so many in all")
@@ -189,14 +193,18 @@ void AddFuzzOptions(CLI::App& command, Request& request) {
   command.add_option("--jobs,-j", request.jobs, "How many workers (default: one a core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
-  command.add_option("--scheduler", given.scheduler, "Run on this Dask cluster")->type_name("ADDRESS")->excludes("--jobs");
+  command.add_option("--scheduler", given.scheduler, "Run on this Dask cluster")
+      ->type_name("ADDRESS")
+      ->excludes("--jobs");
 }
 
 void AddReduceOptions(CLI::App& command, Request& request) {
   FuzzOptions& given = request.fuzz;
   command.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
   AddTargetOptions(command, request).required();
-  command.add_option("--step", given.steps, "A step to take (default: failing ones are sought)")->type_name("STEP")->allow_extra_args(false);
+  command.add_option("--step", given.steps, "A step to take (default: failing ones are sought)")
+      ->type_name("STEP")
+      ->allow_extra_args(false);
   command.add_option("--config", given.config, "The options of TVM's PassContext")->type_name("JSON");
   command.add_option("--func", request.function, "The function (default: main, or the only one)")->type_name("NAME");
   command.add_option("--out", given.out, "Write the finding's folder")->type_name("DIR");

@@ -30,8 +30,12 @@ fuzz::BackendCheck OpenBackends(const std::string& python) {
 
 ir::Module ReadProgram(const std::string& path, const std::string& name) {
   const ir::Module module = ir::ReadModule(path);
-  const ir::Function* function = name.empty() && module.functions.size() == 1 ? module.functions.data() : module.Find(name.empty() ? "main" : name);
-  if (!function) throw InputError(fmt::format("{}: choose one of {} with --func", path, Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
+  const ir::Function* function = name.empty() && module.functions.size() == 1
+                                     ? module.functions.data()
+                                     : module.Find(name.empty() ? "main" : name);
+  if (!function)
+    throw InputError(fmt::format("{}: choose one of {} with --func", path,
+                                 Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
   return fuzz::Isolate(module, *function);
 }
 
@@ -57,22 +61,28 @@ int Reduce(const Request& request) {
   int pairs = 0;
   for (int attempt = 0; attempt < tries && !reduced; ++attempt) {
     fuzz::Chooser choose(given.seed.value_or(0), attempt);
-    fuzz::Case plan = given.steps.empty() ? target->Plan(choose, program, {}, attempt == 0) : fuzz::Case{program, given.steps};
+    fuzz::Case plan =
+        given.steps.empty() ? target->Plan(choose, program, {}, attempt == 0) : fuzz::Case{program, given.steps};
     if (!given.config.empty()) plan.config = given.config;
     const bool is_drawn = given.steps.empty() && attempt > 0;
-    const fuzz::Outcome outcome = target->Run(plan, is_drawn ? fuzz::Rigor::kScreen : fuzz::Rigor::kSearch, is_drawn ? &choose : nullptr);
+    const fuzz::Outcome outcome =
+        target->Run(plan, is_drawn ? fuzz::Rigor::kScreen : fuzz::Rigor::kSearch, is_drawn ? &choose : nullptr);
     pairs += outcome.pairs;
     if (obstacle.empty() && !outcome.skips.empty()) obstacle = outcome.skips[0];
-    if (outcome.failure) obstacle = outcome.failure->pass + " fails, but the program leaves an axis or a block's domain, which TVM may rule out";
+    if (outcome.failure)
+      obstacle =
+          outcome.failure->pass + " fails, but the program leaves an axis or a block's domain, which TVM may rule out";
     if (outcome.failure) reduced = fuzz::Reduce(*target, outcome.taken);
     if (outcome.is_invalid) break;
   }
   if (!reduced) {
-    fmt::print(stderr, "There is nothing to reduce: no failure in {}{}\n", Count(pairs, "pair"), obstacle.empty() ? "" : " (" + obstacle + ")");
+    fmt::print(stderr, "There is nothing to reduce: no failure in {}{}\n", Count(pairs, "pair"),
+               obstacle.empty() ? "" : " (" + obstacle + ")");
     return pairs > 0 ? kPassed : kUndecided;
   }
-  const fuzz::Finding finding = MakeFinding(*reduced, setup, target->tvm_version(),
-                                            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  const fuzz::Finding finding =
+      MakeFinding(*reduced, setup, target->tvm_version(),
+                  std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   if (!given.out.empty()) WriteFolder(finding, given.out);
   if (request.json) {
     Print(VerdictLine(finding, given.out, 1, false));

@@ -21,8 +21,8 @@ std::string ToJson(const Case& given) {
 Case ParseCase(const std::string& json) {
   const rapidjson::Document document = report::ParseJson(json, "a case");
   const report::FieldReader field(document, "a case");
-  return {ir::ParseModule(field.Get<std::string>("program"), "program.py"), field.Get<std::vector<std::string>>("steps"),
-          field.Get<std::string>("config")};
+  return {ir::ParseModule(field.Get<std::string>("program"), "program.py"),
+          field.Get<std::vector<std::string>>("steps"), field.Get<std::string>("config")};
 }
 
 std::string Failure::kind() const {
@@ -38,9 +38,9 @@ Failure Failure::Fatal(std::string pass, ir::Module before, bool is_hang, const 
 
 Options WithRigor(Options options, Rigor rigor) {
   if (rigor == Rigor::kSearch || rigor == Rigor::kConfirm) {
- options.screens_with = 0;
- return options;
-}
+    options.screens_with = 0;
+    return options;
+  }
   options.tries_proofs = false;
   options.screens_with = rigor == Rigor::kScreen ? options.screens_with : 12;
   return options;
@@ -54,7 +54,8 @@ bool NoteVerdict(Failure candidate, Outcome& outcome) {
   }
   if (status == Status::kInvalid) {
     outcome.is_invalid = outcome.pairs == 0;
-    outcome.skips.push_back("invalid: " + std::string(candidate.verdict.kind ? NameOf(*candidate.verdict.kind) : "sizes"));
+    outcome.skips.push_back("invalid: " +
+                            std::string(candidate.verdict.kind ? NameOf(*candidate.verdict.kind) : "sizes"));
     return false;
   }
   ++outcome.pairs;
@@ -65,6 +66,8 @@ bool NoteVerdict(Failure candidate, Outcome& outcome) {
 bool JudgeStep(const ir::Module& before, const ir::Module& after, Options options, Rigor rigor, Outcome& outcome) {
   if (rigor == Rigor::kScreen) AddNovelties(options.pass, before, after, outcome.novelties);
   options = WithRigor(std::move(options), rigor);
+  // This also sets the size past which a pair is sampled.
+  options.timeout_seconds = options.screens_with > 0 ? 2 : Options().timeout_seconds;
   Verdict verdict = check(before, after, options);
   if (verdict.status != Status::kRefuted) return NoteVerdict({.verdict = std::move(verdict)}, outcome);
   return NoteVerdict({options.pass, std::move(verdict), before, after, options}, outcome);

@@ -13,11 +13,13 @@ namespace tircheck::fuzz {
 
 ir::Module Isolate(const ir::Module& module, const ir::Function& function) {
   if (!function.body || module.fixes_vscale)
-    throw InputError(fmt::format("{}: cannot model {}", module.source, function.body ? "scalable vectors" : function.unsupported));
+    throw InputError(
+        fmt::format("{}: cannot model {}", module.source, function.body ? "scalable vectors" : function.unsupported));
   const ir::Inspection inspection = ir::Inspect(module, function);
   if (const auto& defect = inspection.defect)
     throw InputError(fmt::format("{}: {}", module.Place(defect->stmt ? defect->stmt->line : 0), defect->message));
-  if (!inspection.callees.empty()) throw InputError(fmt::format("{}: {} calls another function", module.source, function.name));
+  if (!inspection.callees.empty())
+    throw InputError(fmt::format("{}: {} calls another function", module.source, function.name));
   ir::Function alone = function;
   alone.name = "main";
   std::erase_if(alone.attrs, [](const auto& attr) { return attr.first == "global_symbol"; });
@@ -36,7 +38,8 @@ std::vector<std::string> ReadCorpus(const std::string& folder) {
   for (const std::filesystem::path& path : paths) {
     const ir::Module module = ir::ReadModule(path);
     for (const ir::Function& function : module.functions) {
-      if (!function.body || ir::Inspect(module, function).callees.empty()) corpus.push_back(ToJson(Case{Isolate(module, function)}));
+      if (!function.body || ir::Inspect(module, function).callees.empty())
+        corpus.push_back(ToJson(Case{Isolate(module, function)}));
     }
   }
   if (corpus.empty()) throw InputError(folder + " holds no program");

@@ -43,19 +43,20 @@ interpreter::Array ParseArray(const std::string& name, const std::string& json) 
   const rapidjson::Document document = report::ParseJson(json, kSource);
   const report::FieldReader field(document, kSource);
   const auto bytes = field.Get<std::vector<int64_t>>("bytes");
-  return {name, ir::ParseType(field.Get<std::string>("type")).value_or(ir::Type{}), field.Get<std::vector<int64_t>>("shape"),
-          std::make_shared<const std::string>(bytes.begin(), bytes.end())};
+  return {name, ir::ParseType(field.Get<std::string>("type")).value_or(ir::Type{}),
+          field.Get<std::vector<int64_t>>("shape"), std::make_shared<const std::string>(bytes.begin(), bytes.end())};
 }
 
 /// The verdict on the pair as it is saved, so that its lines are those of the files.
 report::Record RecordOf(const Failure& failure, const Setup& setup) {
   report::Record record{"before.py", failure.after ? "after.py" : "", failure.pass, failure.verdict};
   if (!failure.after) {
-    if (failure.verdict.witness) record.replay = report::BackendCommand("before.py", {{"--target", setup.target.substr(setup.target.rfind(':') + 1)}}, failure.options);
+    if (failure.verdict.witness)
+      record.replay = report::BackendCommand(
+          "before.py", {{"--target", setup.target.substr(setup.target.rfind(':') + 1)}}, failure.options);
     return record;
   }
-  Options options = failure.options;
-  options.timeout_seconds = Options().timeout_seconds;
+  const Options& options = failure.options;
   try {
     Verdict verdict = check(ir::ParseModule(ir::PrintModule(failure.before), record.before),
                             ir::ParseModule(ir::PrintModule(*failure.after), record.after), options);
@@ -77,9 +78,12 @@ std::string Draft(const Outcome& reduced, const Finding& finding, const std::str
   std::string text = fmt::format("# [Bug] {} {}\n\n", failure.pass, failure.verdict.reason);
   if (!tvm_version.empty()) text += fmt::format("TVM {}. `python repro.py` shows it with TVM alone.\n", tvm_version);
   text += "\n## The program\n" + block("python", ir::PrintModule(reduced.taken.program));
-  if (!reduced.taken.steps.empty()) text += "\n## The steps\n" + block("python", Join(reduced.taken.steps, "\n") + "\n");
-  if (reduced.taken.config != "{}") text += fmt::format("\nThe PassContext has the config `{}`.\n", reduced.taken.config);
-  if (reduced.taken.steps.size() > 1) text += "\n## Before the last step\n" + block("python", ir::PrintModule(failure.before));
+  if (!reduced.taken.steps.empty())
+    text += "\n## The steps\n" + block("python", Join(reduced.taken.steps, "\n") + "\n");
+  if (reduced.taken.config != "{}")
+    text += fmt::format("\nThe PassContext has the config `{}`.\n", reduced.taken.config);
+  if (reduced.taken.steps.size() > 1)
+    text += "\n## Before the last step\n" + block("python", ir::PrintModule(failure.before));
   if (failure.after) text += "\n## The result\n" + block("python", ir::PrintModule(*failure.after));
   return text + "\n## What is wrong\n" + block("", finding.text);
 }
@@ -87,14 +91,16 @@ std::string Draft(const Outcome& reduced, const Finding& finding, const std::str
 }  // namespace
 
 bool Signature::Explains(const Signature& other) const {
-  return pass == other.pass && kind == other.kind &&
-         std::ranges::all_of(cause, [&](const std::string& trait) { return std::ranges::count(other.cause, trait) > 0; });
+  return pass == other.pass && kind == other.kind && std::ranges::all_of(cause, [&](const std::string& trait) {
+           return std::ranges::count(other.cause, trait) > 0;
+         });
 }
 
 Signature SignatureOf(const Failure& failure) { return {failure.pass, failure.kind(), TraitsOf(failure.before)}; }
 
 std::string Finding::ClassName() const {
-  const bool is_fatal = signature.kind == "hang" || (signature.kind == "crash" && verdict.find(R"("witness":null)") != std::string::npos);
+  const bool is_fatal =
+      signature.kind == "hang" || (signature.kind == "crash" && verdict.find(R"("witness":null)") != std::string::npos);
   return is_fatal ? signature.kind : "wrong-code";
 }
 
@@ -111,7 +117,8 @@ Finding MakeFinding(const Outcome& reduced, const Setup& setup, const std::strin
   add("before.py", ir::PrintModule(failure.before));
   if (failure.after) add("after.py", ir::PrintModule(*failure.after));
   const std::optional<std::vector<interpreter::Array>> input = InputOf(record.verdict);
-  for (const interpreter::Array& array : input.value_or(std::vector<interpreter::Array>{})) add(std::string(kInput) + array.name, ToJson(array));
+  for (const interpreter::Array& array : input.value_or(std::vector<interpreter::Array>{}))
+    add(std::string(kInput) + array.name, ToJson(array));
   if (setup.target != "builtin") add("repro.py", WriteReproducer(reduced, record.verdict, setup));
   add("report.md", Draft(reduced, finding, tvm_version));
   return finding;
@@ -153,7 +160,8 @@ void WriteFolder(const Finding& finding, const std::filesystem::path& folder) {
       report::WriteFile(path, finding.file_texts.at(i));
     }
   }
-  if (!input.empty() && !std::filesystem::exists(folder / "input.npz")) interpreter::WriteNpz(folder / "input.npz", input);
+  if (!input.empty() && !std::filesystem::exists(folder / "input.npz"))
+    interpreter::WriteNpz(folder / "input.npz", input);
 }
 
 }  // namespace tircheck::fuzz

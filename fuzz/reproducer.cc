@@ -21,14 +21,16 @@ using ir::script::Quote;
 
 std::string Cell(const Array& array, int64_t position) {
   const interpreter::Word word = array.At(position, array.type);
-  if (!array.type.is_float()) return array.type.is_signed() ? std::to_string(word) : std::to_string(static_cast<uint64_t>(word));
+  if (!array.type.is_float())
+    return array.type.is_signed() ? std::to_string(word) : std::to_string(static_cast<uint64_t>(word));
   const double real = interpreter::ToReal(word);
   return std::isfinite(real) ? fmt::format("{:#}", real) : fmt::format("float(\"{}\")", real);
 }
 
 std::string Cells(const Array& array) {
   std::vector<std::string> cells;
-  for (size_t i = 0; i < array.bytes->size() / array.type.element_bytes(); ++i) cells.push_back(Cell(array, static_cast<int64_t>(i)));
+  for (size_t i = 0; i < array.bytes->size() / array.type.element_bytes(); ++i)
+    cells.push_back(Cell(array, static_cast<int64_t>(i)));
   return "[" + Join(cells) + "]";
 }
 
@@ -71,7 +73,8 @@ std::string Arguments(const ir::Module& program, const Verdict& verdict, FloatMo
     const ir::Type type = given->type;
     const double tolerance = !type.is_float() || floats == FloatMode::kExact ? 0 : type.bits >= 32 ? 1e-5 : 1e-2;
     text += fmt::format(
-        "    dict(name={}, dtype={}, shape=[{}], strides=[{}], tolerance={},\n         given={},\n         right={}),\n",
+        "    dict(name={}, dtype={}, shape=[{}], strides=[{}], tolerance={},\n         given={},\n         "
+        "right={}),\n",
         Quote(param.name()), Quote(ToString(type)), fmt::join(given->shape, ", "), fmt::join(strides, ", "), tolerance,
         Cells(*given), Cells(*result));
   }
@@ -88,11 +91,13 @@ std::string Statements(const Case& given) {
       text += step + "\nmod = sch.mod\n";
     } else if (step.find('(') == std::string::npos) {
       text += fmt::format("from {} import {} as found\n\n", step.substr(0, step.find(':')), PassOf(step));
-      text += "takes_module = isinstance(found, tvm.transform.Pass) or any(\n"
-              "    p.default is p.empty and p.kind < 2 for p in inspect.signature(found).parameters.values()\n)\n"
-              "mod = (found if takes_module else found())(mod)\n";
+      text +=
+          "takes_module = isinstance(found, tvm.transform.Pass) or any(\n"
+          "    p.default is p.empty and p.kind < 2 for p in inspect.signature(found).parameters.values()\n)\n"
+          "mod = (found if takes_module else found())(mod)\n";
     } else {
-      text += fmt::format("with context:\n    mod = {}(mod)\n", step.find("), ") == std::string::npos ? step : "tvm.transform.Sequential([" + step + "])");
+      text += fmt::format("with context:\n    mod = {}(mod)\n",
+                          step.find("), ") == std::string::npos ? step : "tvm.transform.Sequential([" + step + "])");
     }
   }
   return text;
@@ -111,7 +116,8 @@ std::optional<std::vector<Array>> InputOf(const Verdict& verdict) {
       const uint64_t bits = interpreter::ToBits(input.type, input.values[i]);
       std::memcpy(&bytes[i * size], &bits, size);
     }
-    arrays.push_back({input.name, input.type, input.shape.value_or(std::vector<int64_t>{}), std::make_shared<const std::string>(bytes)});
+    arrays.push_back({input.name, input.type, input.shape.value_or(std::vector<int64_t>{}),
+                      std::make_shared<const std::string>(bytes)});
   }
   return arrays;
 }
@@ -127,16 +133,20 @@ std::string WriteReproducer(const Outcome& reduced, const Verdict& verdict, cons
   const bool is_backend = given.steps.empty();
   const auto has = [&](const char* pass) { return std::ranges::count(given.steps, pass, PassOf) > 0; };
   // What has been split into host and device cannot go through the pipeline again.
-  const char* builds = is_backend || has("SplitHostDevice") || has("MakePackedAPI") ? R"({"the program": Module})" : R"({"before": before, "after": mod})";
+  const char* builds = is_backend || has("SplitHostDevice") || has("MakePackedAPI")
+                           ? R"({"the program": Module})"
+                           : R"({"before": before, "after": mod})";
   const std::string script = ir::PrintModule(given.program);
   return fmt::format(
       "{}\n\n# The case itself.\n\nimport inspect\nimport json\n\n"
       "from tvm import s_tir, tirx\nfrom tvm.script import ir as I\n"
       "from tvm.script import tirx as T\nfrom tvm.target import Target\n\n\n"
       "@I.ir_module(check_well_formed=False)\n{}\n\nARGUMENTS = {}\n\nsys.path.append(\".\")\n"
-      "context = tvm.transform.PassContext(config=json.loads({}))\nmod = before = Module\n{}show(before, mod, {}, {}, ARGUMENTS)\n",
-      worker::TextOf(worker::Script::kReproducer), script.substr(script.find("class Module:")), arguments, Quote(given.config),
-      Statements(given), builds, Quote(is_backend ? setup.target.substr(setup.target.rfind(':') + 1) : "llvm"));
+      "context = tvm.transform.PassContext(config=json.loads({}))\nmod = before = Module\n{}show(before, mod, {}, {}, "
+      "ARGUMENTS)\n",
+      worker::TextOf(worker::Script::kReproducer), script.substr(script.find("class Module:")), arguments,
+      Quote(given.config), Statements(given), builds,
+      Quote(is_backend ? setup.target.substr(setup.target.rfind(':') + 1) : "llvm"));
 }
 
 }  // namespace tircheck::fuzz

@@ -78,7 +78,8 @@ class EdgeCounter : public ir::Visitor {
   }
 
   void VisitExpr(const ir::Expr& expr) override {
-    const uint64_t outer = Enter(static_cast<uint64_t>(expr->kind), (expr->type.is_float() ? 1 : 0) + (expr->type.is_scalar() ? 0 : 2));
+    const uint64_t outer =
+        Enter(static_cast<uint64_t>(expr->kind), (expr->type.is_float() ? 1 : 0) + (expr->type.is_scalar() ? 0 : 2));
     Visitor::VisitExpr(expr);
     parent_ = outer;
   }
@@ -115,7 +116,8 @@ Traits TraitsOf(const ir::Module& module) {
   return {finder.found.begin(), finder.found.end()};
 }
 
-void AddNovelties(const std::string& pass, const ir::Module& before, const ir::Module& after, std::vector<uint64_t>& keys) {
+void AddNovelties(const std::string& pass, const ir::Module& before, const ir::Module& after,
+                  std::vector<uint64_t>& keys) {
   EdgeCounter counter;
   counter.Count(before, -1);
   counter.Count(after, 1);

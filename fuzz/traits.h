@@ -13,6 +13,7 @@ using Traits = std::vector<std::string>;
 Traits TraitsOf(const ir::Module& module);
 
 /// Adds a key for each kind of node, under each kind of parent, that the pass has made more or less frequent.
-void AddNovelties(const std::string& pass, const ir::Module& before, const ir::Module& after, std::vector<uint64_t>& keys);
+void AddNovelties(const std::string& pass, const ir::Module& before, const ir::Module& after,
+                  std::vector<uint64_t>& keys);
 
 }  // namespace tircheck::fuzz

@@ -163,7 +163,8 @@ class Cache {
       if (cached_.buffer()->scope != "local" && !stores.empty())
         throw Refusal("other threads may write " + cached_.name + " while this one has a copy", stores[0].line());
       if (cached_.buffer()->scope == "local" && caching_.scope != "local")
-        throw Refusal("each thread has its own " + cached_.name + ", but would share the cache", cached_.definition.line());
+        throw Refusal("each thread has its own " + cached_.name + ", but would share the cache",
+                      cached_.definition.line());
     }
     for (const Site& site : stages.Select(usage_.OpaqueSites(cached_.buffer()))) {
       if (holds_stores || site.kind != Kind::kLoad)

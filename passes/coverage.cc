@@ -8,6 +8,7 @@
 #include "ir/rewriter.h"
 #include "passes/hull.h"
 #include "passes/simplify.h"
+#include "smt/boxes.h"
 #include "smt/solver.h"
 
 namespace tircheck::passes {
@@ -62,16 +63,23 @@ Values GuessIteration(const Site& store, const Site& load, const Round& round) {
 
 bool IsCovered(const Site& load, const std::vector<Site>& stores, const Round& round) {
   std::vector<ir::Var> chosen;
-  Values guesses;
-  Expr any = ir::IntImm(ir::Type::Bool(), 0);
+  std::vector<Site> others;
+  std::vector<Conditions> choices;
   for (const Site& store : stores) {
     if (!store.is_exact) continue;
-    const Site other = Another(store, round);
+    const Site& other = others.emplace_back(Another(store, round));
     for (const Loop& loop : other.loops) {
       if (std::ranges::count(round, loop.var) == 0) chosen.push_back(loop.var);
     }
-    guesses.merge(GuessIteration(other, load, round));
-    any = ir::Binary(kOr, any, AllOf({AllOf(Running(other)), SameCell(load, other), Precedes(other, load, true)}));
+    Conditions& conditions = choices.emplace_back(Running(other));
+    conditions.insert(conditions.end(), {SameCell(load, other), Precedes(other, load, true)});
+  }
+  if (const std::optional<bool> answer = smt::SomeHoldsInBoxes(Running(load), chosen, choices)) return *answer;
+  Values guesses;
+  Expr any = ir::IntImm(ir::Type::Bool(), 0);
+  for (size_t i = 0; i < others.size(); ++i) {
+    guesses.merge(GuessIteration(others[i], load, round));
+    any = ir::Binary(kOr, any, AllOf(choices[i]));
   }
   smt::Solver solver;
   for (const Expr& fact : Running(load)) solver.Assume(fact);

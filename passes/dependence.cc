@@ -7,6 +7,7 @@
 #include "ir/arithmetic.h"
 #include "ir/rewriter.h"
 #include "passes/refusal.h"
+#include "smt/boxes.h"
 #include "smt/solver.h"
 
 namespace tircheck::passes {
@@ -59,6 +60,7 @@ Expr WithinAxes(const Site& site, const std::vector<Expr>& shape) {
 }
 
 bool Follows(const Conditions& facts, const Expr& goal) {
+  if (const std::optional<bool> answer = smt::FollowsInBoxes(facts, goal)) return *answer;
   smt::Solver solver;
   AssumeAll(solver, facts);
   return solver.ProvesIfDefined(goal);
@@ -124,6 +126,7 @@ void RequireWithinAxes(const BufferUsage& usage) {
   const std::vector<Expr>& shape = usage.buffer()->shape;
   for (const Site& site : usage.sites) {
     if (shape.size() < 2 || !site.is_exact || site.kind > Site::Kind::kStore) continue;
+    if (smt::FollowsInBoxes(Running(site), WithinAxes(site, shape)) == true) continue;
     smt::Solver solver;
     AssumeAll(solver, Running(site));
     // Where it also leaves the allocation, the program is undefined.

@@ -8,7 +8,7 @@ tircheck_headers(eigen Eigen/Core eigen-mirror/eigen 3.4.0 .)
 set(support generator.cc mutator.cc pass_programs.cc second_opinion.cc)
 add_library(tircheck_test_support STATIC ${support})
 target_compile_options(tircheck_test_support PRIVATE -O1)
-target_link_libraries(tircheck_test_support PUBLIC tircheck_report tircheck_opt rapidcheck)
+target_link_libraries(tircheck_test_support PUBLIC tircheck_fuzz)
 
 add_executable(tircheck_mutants tools/mutants.cc ${PROJECT_SOURCE_DIR}/cli/pair_lists.cc)
 target_compile_options(tircheck_mutants PRIVATE -O1)

@@ -94,6 +94,21 @@ TEST(CacheWrite, CopiesInOnlyWhatTheStoresLeaveOpen) {
   EXPECT_EQ(adding.Planted({{"= A[ax, 2 + ax_1]", "= T.float32(0)"}}), "value");
 }
 
+TEST(CacheWrite, RefusesWhatThreadsShare) {
+  const auto kernel = [](const std::string& scope) {
+    return Program(R"(B: T.Buffer((2,), "int32"))", R"(tx = T.launch_thread("threadIdx.x", 2)
+S = T.alloc_buffer((2,), "int32", scope=")" + scope + R"(")
+for f in range(2):
+    S[(f * 2 + tx) % 2] = tx
+B[tx] = S[tx])");
+  };
+  EXPECT_THAT(RefusalOf(kernel("shared"), "CacheWrite:S"), HasSubstr("other threads may write S"));
+  EXPECT_THAT(RefusalOf(kernel("local"), "CacheWrite:S,scope=shared"), HasSubstr("would share the cache"));
+  EXPECT_THAT(RefusalOf(kernel("local"), "CacheRead:S,scope=shared"), HasSubstr("would share the cache"));
+  EXPECT_EQ(RefusalOf(kernel("local"), "CacheWrite:S"), "accepted");
+  EXPECT_EQ(RefusalOf(kernel("shared"), "CacheRead:S"), "accepted");
+}
+
 TEST(FlattenBuffer, CountsStridesAndTheOffset) {
   const Application applied(Program("a: T.handle, C: T.Buffer((4, 8), \"float32\")", R"(
 row, column, start = T.int32(), T.int32(), T.int32()

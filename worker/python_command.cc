@@ -13,7 +13,8 @@ const char* TextOf(Script script) {
 
 std::vector<std::string> PythonCommand(const std::string& python, Script script) {
   // Nothing in the user's folder may be imported by accident.
-  return {python, "-c", "import sys; sys.path = [folder for folder in sys.path if folder]; exec(sys.argv[1])", TextOf(script)};
+  return {python, "-c", "import sys; sys.path = [folder for folder in sys.path if folder]; exec(sys.argv[1])",
+          TextOf(script)};
 }
 
 }  // namespace tircheck::worker

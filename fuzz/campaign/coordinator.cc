@@ -18,7 +18,9 @@ constexpr uint64_t kPatience = 6;
 uint64_t HorizonOf(uint64_t batch, uint64_t size) { return batch < kFirstBatches ? 0 : batch / 2 * size; }
 
 /// Whether it is 1 or 1.5 times a power of two.
-bool IsRound(uint64_t number) { return std::has_single_bit(number) || (number % 3 == 0 && std::has_single_bit(number / 3)); }
+bool IsRound(uint64_t number) {
+  return std::has_single_bit(number) || (number % 3 == 0 && std::has_single_bit(number / 3));
+}
 
 }  // namespace
 
@@ -45,10 +47,12 @@ void Coordinator::SubmitBatch() {
   task.count = issued_ - task.first;
   Chooser choose(~task.seed, batch);
   const std::vector<int64_t>& favourites = store_.favourites();
-  const size_t known = std::ranges::lower_bound(favourites, static_cast<int64_t>(HorizonOf(batch, batch_size_))) - favourites.begin();
+  const size_t known =
+      std::ranges::lower_bound(favourites, static_cast<int64_t>(HorizonOf(batch, batch_size_))) - favourites.begin();
   for (int i = 0; i < kParents; ++i) {
     // A change that took long to turn up is a rare one.
-    if (known > 0) task.favourites.push_back(store_.Favourite(favourites[std::max(choose.Below(known), choose.Below(known))]));
+    if (known > 0)
+      task.favourites.push_back(store_.Favourite(favourites[std::max(choose.Below(known), choose.Below(known))]));
     if (!corpus_.empty()) task.corpus.push_back(choose.OneOf(corpus_));
   }
   Submit(std::move(task));
@@ -57,7 +61,9 @@ void Coordinator::SubmitBatch() {
 void Coordinator::SettleSuspects(size_t room) {
   for (bool has_settled = true; std::exchange(has_settled, false);) {
     for (const Suspect& suspect : store_.NextSuspects()) {
-      if (std::ranges::any_of(running_, [&](const auto& entry) { return entry.second.count == 0 && entry.second.suspect.number == suspect.number; }))
+      if (std::ranges::any_of(running_, [&](const auto& entry) {
+            return entry.second.count == 0 && entry.second.suspect.number == suspect.number;
+          }))
         continue;
       const Group group = store_.GroupOf(suspect.signature);
       // A large program has the traits of many causes, so some that seem explained are reduced all the same.
@@ -80,13 +86,15 @@ void Coordinator::Receive(const Parcel& parcel) {
   if (!result.error.empty()) throw InputError(result.error);
   if (!result.fatal.empty()) {
     for (size_t i = 0; i < task.fatal.size(); i += 2) {
-      if (task.fatal[i] == result.fatal[0]) throw InputError("a worker dies on case " + std::to_string(result.fatal[0]) + " without running it");
+      if (task.fatal[i] == result.fatal[0])
+        throw InputError("a worker dies on case " + std::to_string(result.fatal[0]) + " without running it");
     }
     task.fatal.insert(task.fatal.end(), result.fatal.begin(), result.fatal.end());
     return Submit(std::move(task));
   }
   if (task.count == 0) {
-    const std::optional<Finding> finding = result.finding.empty() ? std::nullopt : std::optional(ParseFinding(result.finding));
+    const std::optional<Finding> finding =
+        result.finding.empty() ? std::nullopt : std::optional(ParseFinding(result.finding));
     return store_.Settle(task.suspect, finding ? &finding->signature : nullptr, finding ? &*finding : nullptr, true);
   }
   early_.emplace(task.first, std::move(result));

@@ -17,7 +17,8 @@ Database::Database(std::string file) : path(std::move(file)) {
 
 void Database::Fail() const {
   const bool is_taken = sqlite3_errcode(connection_.get()) == SQLITE_BUSY;
-  throw InputError(path + ": " + (is_taken ? "another process is using the campaign" : sqlite3_errmsg(connection_.get())));
+  throw InputError(path + ": " +
+                   (is_taken ? "another process is using the campaign" : sqlite3_errmsg(connection_.get())));
 }
 
 std::vector<Database::Row> Database::Run(const char* statement, const std::vector<Value>& values) {

@@ -52,12 +52,14 @@ class LocalPool : public Pool {
     bool is_closed = false;
   };
 
-  static std::string Ask(std::optional<Child>& child, const std::vector<std::string>& command, const std::string& task) {
+  static std::string Ask(std::optional<Child>& child, const std::vector<std::string>& command,
+                         const std::string& task) {
     report::FieldWriter failure;
     try {
       Reply reply{Reply::State::kDied};
       for (int attempt = 0; attempt < 3; ++attempt) {
-        if (!child || !child->is_alive()) child.emplace(command, worker::Descriptor(memfd_create("unused", MFD_CLOEXEC)));
+        if (!child || !child->is_alive())
+          child.emplace(command, worker::Descriptor(memfd_create("unused", MFD_CLOEXEC)));
         // The worker keeps its own time.
         reply = child->Ask(task, 1e9);
         if (reply.state == Reply::State::kAnswered) return reply.text;
@@ -95,7 +97,8 @@ class DaskPool : public Pool {
       : program_(std::move(program)),
         python_(python),
         address_(std::move(address)),
-        child_(worker::PythonCommand(python, worker::Script::kCluster), worker::Descriptor(memfd_create("unused", MFD_CLOEXEC))) {}
+        child_(worker::PythonCommand(python, worker::Script::kCluster),
+               worker::Descriptor(memfd_create("unused", MFD_CLOEXEC))) {}
 
   int capacity() const override { return threads_; }
 
@@ -113,10 +116,12 @@ class DaskPool : public Pool {
     request("tasks", texts);
     const Reply reply = child_.Ask(request.Finish(), 300);
     if (reply.state != Reply::State::kAnswered)
-      throw InputError(fmt::format("{} cannot run Dask's client ({}); it needs the package `distributed`", python_, reply.text));
+      throw InputError(
+          fmt::format("{} cannot run Dask's client ({}); it needs the package `distributed`", python_, reply.text));
     const rapidjson::Document answer = report::ParseJson(reply.text, python_);
     const report::FieldReader field(answer, python_);
-    if (field.Has("error")) throw InputError(fmt::format("the scheduler at {}: {}", address_, field.Get<std::string>("error")));
+    if (field.Has("error"))
+      throw InputError(fmt::format("the scheduler at {}: {}", address_, field.Get<std::string>("error")));
     threads_ = static_cast<int>(field.Get<uint64_t>("threads"));
     field("ids", ids = {});
     field("replies", texts = {});

@@ -33,7 +33,8 @@ std::atomic<uint64_t> running_case = 0;
 /// Our passes and the checker run in this process, so its last words say which case ended it.
 void ReportDeath(int signal) {
   std::array<char, 64> text{};
-  const size_t size = fmt::format_to_n(text.data(), text.size(), "{{\"fatal\":[{},{}]}}\n", running_case.load(), signal).size;
+  const size_t size =
+      fmt::format_to_n(text.data(), text.size(), "{{\"fatal\":[{},{}]}}\n", running_case.load(), signal).size;
   send(kLineDescriptor, text.data(), size, MSG_NOSIGNAL);
   _exit(1);
 }
@@ -78,11 +79,14 @@ class Server {
     for (running_case = task.first; running_case < task.first + task.count; ++running_case) {
       LimitProcessorTime(setup_.seconds * (setup_.target == "builtin" ? 3 : 60));
       Chooser choose(task.seed, running_case);
-      const Case* parent = !corpus.empty() && choose.OneIn(2)           ? &corpus[choose.Below(corpus.size())]
+      const Case* parent = !corpus.empty() && choose.OneIn(2)       ? &corpus[choose.Below(corpus.size())]
                            : !favourites.empty() && choose.OneIn(4) ? &favourites[choose.Below(favourites.size())]
-                                                                        : nullptr;
-      ir::Module program = !parent ? target_->DrawProgram(choose) : choose.OneIn(3) ? parent->program : Mutate(choose, parent->program);
-      const Case given = target_->Plan(choose, std::move(program), parent ? parent->steps : std::vector<std::string>{}, false);
+                                                                    : nullptr;
+      ir::Module program = !parent           ? target_->DrawProgram(choose)
+                           : choose.OneIn(3) ? parent->program
+                                             : Mutate(choose, parent->program);
+      const Case given =
+          target_->Plan(choose, std::move(program), parent ? parent->steps : std::vector<std::string>{}, false);
       const int signal = SignalOf(task);
       Tally(signal == 0 ? target_->Run(given, Rigor::kScreen, &choose) : Fatal(given, signal), result);
     }
@@ -110,7 +114,8 @@ class Server {
   }
 
   Outcome Fatal(const Case& given, int signal) const {
-    const std::string culprit = setup_.target == "builtin" ? given.steps.back().substr(0, given.steps.back().find(':')) : "tircheck";
+    const std::string culprit =
+        setup_.target == "builtin" ? given.steps.back().substr(0, given.steps.back().find(':')) : "tircheck";
     return {given, Failure::Fatal(culprit, given.program, signal == SIGPROF, strsignal(signal))};
   }
 
@@ -146,7 +151,8 @@ std::optional<std::string> ReadLine() {
   std::string line;
   std::vector<char> chunk(size_t{1} << 16);
   for (pollfd wanted{kLineDescriptor, POLLIN, 0}; !line.ends_with('\n');) {
-    const ssize_t count = poll(&wanted, 1, kIdleMilliseconds) > 0 ? read(kLineDescriptor, chunk.data(), chunk.size()) : 0;
+    const ssize_t count =
+        poll(&wanted, 1, kIdleMilliseconds) > 0 ? read(kLineDescriptor, chunk.data(), chunk.size()) : 0;
     if (count <= 0) return std::nullopt;
     line.append(chunk.data(), count);
   }
@@ -163,7 +169,8 @@ void Serve(const std::string& version, const std::string& python,
     Result result;
     try {
       const Task task = ParseTask(*line);
-      if (!task.run.starts_with(version + " ")) throw InputError("a worker has another version of tircheck: " + version);
+      if (!task.run.starts_with(version + " "))
+        throw InputError("a worker has another version of tircheck: " + version);
       if (!server || server->run != task.run) {
         Setup setup = task.setup;
         if (setup.python.empty()) setup.python = python;

@@ -63,7 +63,8 @@ void Expressions::Enter(const ir::Var& var, const Expr& extent) {
 Type Expressions::AnyType() {
   using enum ir::TypeCode;
   if (choose.Uses(kSmallFloats, 4))
-    return choose.OneOf<Type>({Type::Float(16), Type::Float(16), {kBFloat, 16}, {kBFloat, 16}, {kE4M3Fn, 8}, {kE5M2, 8}});
+    return choose.OneOf<Type>(
+        {Type::Float(16), Type::Float(16), {kBFloat, 16}, {kBFloat, 16}, {kE4M3Fn, 8}, {kE5M2, 8}});
   if (choose.Uses(kOtherIntegers, 2)) {
     const int bits = 8 << choose.Below(4);
     return choose.OneIn(9) ? Type::Bool() : choose.OneIn(2) ? Type::Int(bits) : Type::UInt(bits);
@@ -120,7 +121,8 @@ Bounded Expressions::Integer(int depth) {
     const int count = choose.Between(1, 3);
     if (choose.OneIn(2)) return Spanning(Binary(kRShift, a.expr, Literal(count)), {a.low >> count, a.high >> count});
     const int mask = choose.Between(1, 7);
-    return {Binary(kBitwiseAnd, choose.OneIn(2) ? a.expr : Binary(kBitwiseXor, a.expr, b.expr), Literal(mask)), 0, mask};
+    return {Binary(kBitwiseAnd, choose.OneIn(2) ? a.expr : Binary(kBitwiseXor, a.expr, b.expr), Literal(mask)), 0,
+            mask};
   }
   if (choose.OneIn(3)) return Apply(kMul, a, choose.Uses(kProducts, 2) ? b : constant());
   if (choose.Uses(kNegatives, 2)) return choose.OneIn(2) ? Apply(kSub, a, b) : Apply(kSub, b, a);
@@ -132,7 +134,8 @@ Expr Expressions::Index(const Expr& extent) {
   std::vector<Expr> fitting;
   for (const Bounded& index : scope.indices) {
     const bool runs_over_it = index.extent && ir::Equal(index.extent, extent);
-    if (runs_over_it || (index.low >= 0 && index.high < cells)) fitting.insert(fitting.end(), runs_over_it ? 3 : 1, index.expr);
+    if (runs_over_it || (index.low >= 0 && index.high < cells))
+      fitting.insert(fitting.end(), runs_over_it ? 3 : 1, index.expr);
   }
   const Expr last = ir::Distance(Literal(1), extent);
   if (!fitting.empty() && !choose.OneIn(3))
@@ -142,7 +145,8 @@ Expr Expressions::Index(const Expr& extent) {
     if (index.high - index.low < cells)
       return index.low >= 0 && index.high < cells ? index.expr : ir::Sum(index.expr, Literal(-index.low));
     if (choose.Uses(kDivision, 2)) return Binary(kFloorMod, index.expr, extent);
-    if (choose.Uses(kMinMax, 2)) return Binary(kMin, index.low < 0 ? Binary(kMax, index.expr, Literal(0)) : index.expr, last);
+    if (choose.Uses(kMinMax, 2))
+      return Binary(kMin, index.low < 0 ? Binary(kMax, index.expr, Literal(0)) : index.expr, last);
   }
   return fitting.empty() ? Literal(choose.Below(cells)) : choose.OneOf(fitting);
 }
@@ -227,7 +231,9 @@ Expr Expressions::Value(Type type, int depth) {
 
 Expr Expressions::Operate(const Expr& value, int depth) {
   const Type type = value->type;
-  const auto other = [&] { return choose.OneIn(3) ? Number(type) : choose.OneIn(8) ? value : Value(type, choose.Below(depth)); };
+  const auto other = [&] {
+    return choose.OneIn(3) ? Number(type) : choose.OneIn(8) ? value : Value(type, choose.Below(depth));
+  };
   if (type.is_bool()) return Binary(choose.OneOf({kAnd, kOr}), value, other());
   if (choose.Uses(kSelects, 4)) {
     const Expr rival = other();
@@ -254,7 +260,8 @@ Expr Expressions::OperateOnInteger(const Expr& a, int depth) {
     return Binary(choose.OneOf({kBitwiseAnd, kBitwiseOr, kBitwiseXor}), a, choose.OneIn(2) ? Number(type) : Leaf(type));
   }
   if (!choose.Has(kDivision)) return nullptr;
-  const ir::ExprKind kind = choose.Uses(kTruncation, 2) ? choose.OneOf({kDiv, kMod}) : choose.OneOf({kFloorDiv, kFloorMod});
+  const ir::ExprKind kind =
+      choose.Uses(kTruncation, 2) ? choose.OneOf({kDiv, kMod}) : choose.OneOf({kFloorDiv, kFloorMod});
   if (type.is_scalar() && choose.Uses(kGuards, 2)) {
     const Expr divisor = Value(type, choose.Below(depth));
     const Expr quotient = Binary(kind, a, divisor);
@@ -270,8 +277,9 @@ Expr Expressions::OperateOnFloat(const Expr& a, int depth) {
   const auto call = [&](Builtin builtin, const Expr& x) { return ir::Call(type, builtin, {x}); };
   if (choose.Uses(kDivision, 2)) {
     return Binary(kDiv, a,
-                  choose.OneIn(2) ? Number(type)
-                                  : Binary(kAdd, call(Builtin::kFabs, Value(type, choose.Below(depth))), ir::Constant(type, 1)));
+                  choose.OneIn(2)
+                      ? Number(type)
+                      : Binary(kAdd, call(Builtin::kFabs, Value(type, choose.Below(depth))), ir::Constant(type, 1)));
   }
   if (!choose.Has(kMath)) return nullptr;
   using enum Builtin;
@@ -296,7 +304,8 @@ ir::Stmt Loop(const ir::Var& var, const Expr& extent, ir::Stmt body, ir::ForKind
 ir::Module ModuleOf(std::vector<ir::Param> params, ir::Stmt body) {
   using Kind = ir::Annotation::Kind;
   const ir::Annotation yes{Kind::kBool, ir::IntImm(Type::Bool(), 1)};
-  const ir::Annotations attrs{{"global_symbol", {Kind::kString, ir::StringImm("main")}}, {"s_tir", yes}, {"tirx.noalias", yes}};
+  const ir::Annotations attrs{
+      {"global_symbol", {Kind::kString, ir::StringImm("main")}}, {"s_tir", yes}, {"tirx.noalias", yes}};
   return {"program.py", {{"main", std::move(params), {}, attrs, std::move(body)}}};
 }
 

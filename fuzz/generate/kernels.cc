@@ -58,25 +58,33 @@ class Kernel : Expressions {
     const Buffer output = buffer("B", {rows}, "global");
     const Buffer shared = buffer("S", {tile, depth}, "shared");
     const ir::Access sum{buffer("acc", {1}, "local"), {Literal(0)}};
-    const auto [bx, tx, ko, f, ki] = std::tuple(NewIndex("bx"), NewIndex("tx"), NewIndex("ko"), NewIndex("f"), NewIndex("ki"));
-    const auto at = [&](const Expr& outer, int size, const Expr& inner) { return Binary(kAdd, Binary(kMul, outer, Literal(size)), inner); };
+    const auto [bx, tx, ko, f, ki] =
+        std::tuple(NewIndex("bx"), NewIndex("tx"), NewIndex("ko"), NewIndex("f"), NewIndex("ki"));
+    const auto at = [&](const Expr& outer, int size, const Expr& inner) {
+      return Binary(kAdd, Binary(kMul, outer, Literal(size)), inner);
+    };
     const auto below = [&](const Expr& index, int extent) { return Binary(kLT, index, Literal(extent)); };
     const Expr row = at(bx, tile, tx);
-    const ir::Access slot{shared, {Binary(kFloorDiv, at(f, tile, tx), Literal(depth)), Binary(kFloorMod, at(f, tile, tx), Literal(depth))}};
+    const ir::Access slot{
+        shared,
+        {Binary(kFloorDiv, at(f, tile, tx), Literal(depth)), Binary(kFloorMod, at(f, tile, tx), Literal(depth))}};
     const ir::Access source{input, {at(bx, tile, slot.indices[0]), at(ko, depth, slot.indices[1])}};
     const Stmt fetch = When(Binary(kAnd, below(source.indices[0], rows), below(source.indices[1], columns)),
                             MakeStmt(ir::Store{slot, ir::Load(source)}));
     const Expr cell = ir::Load({shared, {tx, ki}});
     const Expr term = choose.OneOf({cell, cell, Binary(kMul, cell, cell), Binary(kAdd, cell, ir::Constant(type, 1))});
-    const Stmt update = When(Binary(kAnd, below(row, rows), below(at(ko, depth, ki), columns)),
-                             MakeStmt(ir::Store{sum, Binary(choose.OneOf({kAdd, kAdd, kSub, kMax, kMin}), ir::Load(sum), term)}));
-    const Stmt body = MakeSeq(
-        {MakeStmt(ir::AllocBuffer{sum.buffer}), MakeStmt(ir::AllocBuffer{shared}),
-         When(below(row, rows), MakeStmt(ir::Store{sum, ir::Constant(type, choose.OneOf({0, 0, 2, -9}))})),
-         Loop(ko, Literal((columns + depth - 1) / depth), MakeSeq({Loop(f, Literal(depth), fetch), Loop(ki, Literal(depth), update)})),
-         When(below(row, rows), MakeStmt(ir::Store{{output, {row}}, ir::Load(sum)}))});
+    const Stmt update =
+        When(Binary(kAnd, below(row, rows), below(at(ko, depth, ki), columns)),
+             MakeStmt(ir::Store{sum, Binary(choose.OneOf({kAdd, kAdd, kSub, kMax, kMin}), ir::Load(sum), term)}));
+    const Stmt body =
+        MakeSeq({MakeStmt(ir::AllocBuffer{sum.buffer}), MakeStmt(ir::AllocBuffer{shared}),
+                 When(below(row, rows), MakeStmt(ir::Store{sum, ir::Constant(type, choose.OneOf({0, 0, 2, -9}))})),
+                 Loop(ko, Literal((columns + depth - 1) / depth),
+                      MakeSeq({Loop(f, Literal(depth), fetch), Loop(ki, Literal(depth), update)})),
+                 When(below(row, rows), MakeStmt(ir::Store{{output, {row}}, ir::Load(sum)}))});
     return ModuleOf({{nullptr, input}, {nullptr, output}},
-                    ir::MakeLaunch(bx, "blockIdx.x", Literal((rows + tile - 1) / tile), ir::MakeLaunch(tx, "threadIdx.x", Literal(tile), body)));
+                    ir::MakeLaunch(bx, "blockIdx.x", Literal((rows + tile - 1) / tile),
+                                   ir::MakeLaunch(tx, "threadIdx.x", Literal(tile), body)));
   }
 
  private:
@@ -97,7 +105,8 @@ class Kernel : Expressions {
     std::vector<Stmt> stmts;
     do {
       if (tiles_.empty() || choose.Uses(kAllocations, 3)) {
-        const Buffer tile = NewBuffer(NewName("S"), choose.Uses(kMixedTypes, 2) ? AnyType() : data_type, {threads_}, storage_);
+        const Buffer tile =
+            NewBuffer(NewName("S"), choose.Uses(kMixedTypes, 2) ? AnyType() : data_type, {threads_}, storage_);
         stmts.insert(stmts.end(), {MakeStmt(ir::AllocBuffer{tile}), Write(tile)});
         // A tile that is left alone from here on may give its memory to this one.
         if (choose.OneIn(2)) scope.readable.resize(1), tiles_.clear();
@@ -110,7 +119,8 @@ class Kernel : Expressions {
         const Expr rounds = Literal(choose.Between(2, 3));
         const Expr extent = choose.Uses(kDependentBounds, 3) ? Index(rounds) : rounds;
         Enter(var, rounds);
-        stmt = Loop(var, extent, Phases(depth - 1), extent == rounds && choose.Uses(kUnrolled, 2) ? ir::ForKind::kUnrolled : ir::ForKind::kSerial);
+        stmt = Loop(var, extent, Phases(depth - 1),
+                    extent == rounds && choose.Uses(kUnrolled, 2) ? ir::ForKind::kUnrolled : ir::ForKind::kSerial);
         scope.indices.pop_back();
       } else {
         stmt = choose.OneIn(2) ? Write(choose.OneOf(tiles_)) : Report();
@@ -124,7 +134,8 @@ class Kernel : Expressions {
 
   Stmt Report() {
     const Expr cell = As(data_type, ir::Load(AccessTo(choose.OneOf(tiles_))));
-    return MakeStmt(ir::Store{result_, Binary(data_type.is_bool() ? kNE : kAdd, ir::Load(result_), choose.OneIn(2) ? cell : Operate(cell, 1))});
+    return MakeStmt(ir::Store{result_, Binary(data_type.is_bool() ? kNE : kAdd, ir::Load(result_),
+                                              choose.OneIn(2) ? cell : Operate(cell, 1))});
   }
 
   Expr threads_;

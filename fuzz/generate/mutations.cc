@@ -26,9 +26,11 @@ class Mutator : public ir::Rewriter {
     });
     for (const ir::Param& param : function.params) {
       if (!param.buffer) continue;
-      if (&param == function.params.data() && !param.buffer->shape.empty()) random_.index_type = param.buffer->index_type();
+      if (&param == function.params.data() && !param.buffer->shape.empty())
+        random_.index_type = param.buffer->index_type();
       const auto is_index = [&](const ir::Expr& extent) { return extent->type == random_.index_type; };
-      if (!exposed.contains(param.buffer) && param.buffer->dtype.is_scalar() && std::ranges::all_of(param.buffer->shape, is_index))
+      if (!exposed.contains(param.buffer) && param.buffer->dtype.is_scalar() &&
+          std::ranges::all_of(param.buffer->shape, is_index))
         random_.scope.readable.push_back(param.buffer);
     }
   }
@@ -52,10 +54,13 @@ class Mutator : public ir::Rewriter {
     } else {
       node = Rewriter::RewriteStmt(stmt)->node;
     }
-    if (auto* store = std::get_if<ir::Store>(&node); store && !store->value->type.is_handle() && Strikes(1)) Change(store->value);
+    if (auto* store = std::get_if<ir::Store>(&node); store && !store->value->type.is_handle() && Strikes(1))
+      Change(store->value);
     auto* loop = std::get_if<ir::For>(&node);
-    if (loop && loop->kind == ir::ForKind::kSerial && loop->annotations.empty() && ir::AsInt(loop->extent).value_or(9) <= 4 && Strikes(4))
-      loop->annotations = {{"pragma_auto_unroll_max_step", {ir::Annotation::Kind::kInt, ir::IntImm(ir::Type::Int(32), 32)}}};
+    if (loop && loop->kind == ir::ForKind::kSerial && loop->annotations.empty() &&
+        ir::AsInt(loop->extent).value_or(9) <= 4 && Strikes(4))
+      loop->annotations = {
+          {"pragma_auto_unroll_max_step", {ir::Annotation::Kind::kInt, ir::IntImm(ir::Type::Int(32), 32)}}};
     random_.scope.indices = outer;
     return ir::MakeStmt(std::move(node));
   }
@@ -69,7 +74,8 @@ class Mutator : public ir::Rewriter {
 
   void Enter(const ir::Var& var, const ir::Range& range) {
     if (var->type != random_.index_type) return;
-    if (ir::AsInt(range.min) == 0 && (ir::AsInt(range.extent) > 0 || ir::AsVar(range.extent))) return random_.Enter(var, range.extent);
+    if (ir::AsInt(range.min) == 0 && (ir::AsInt(range.extent) > 0 || ir::AsVar(range.extent)))
+      return random_.Enter(var, range.extent);
     random_.scope.indices.push_back({var});
   }
 

@@ -107,7 +107,8 @@ class Nests : Expressions {
         Enter(ir::AsVar(access.indices.back()), extent);
       }
       Stmt stmt = MakeStmt(ir::Store{access, Value(buffer->dtype, choose.Below(2))});
-      for (size_t axis = buffer->shape.size(); axis-- > 0;) stmt = Loop(ir::AsVar(access.indices[axis]), buffer->shape[axis], stmt);
+      for (size_t axis = buffer->shape.size(); axis-- > 0;)
+        stmt = Loop(ir::AsVar(access.indices[axis]), buffer->shape[axis], stmt);
       return stmt;
     });
   }
@@ -139,7 +140,8 @@ class Nests : Expressions {
     }
     if (ir::AsInt(loop.extent) <= 8 && ir::AsInt(loop.extent) && choose.Uses(kUnrolled, 2)) {
       loop.kind = choose.OneIn(4) ? ForKind::kSerial : ForKind::kUnrolled;
-      if (loop.kind == ForKind::kSerial) loop.annotations = {{"pragma_auto_unroll_max_step", Whole(32)}, {"pragma_unroll_explicit", Whole(1)}};
+      if (loop.kind == ForKind::kSerial)
+        loop.annotations = {{"pragma_auto_unroll_max_step", Whole(32)}, {"pragma_unroll_explicit", Whole(1)}};
     }
     loop.body = Nested([&] {
       scope.indices.push_back(range);
@@ -169,7 +171,8 @@ class Nests : Expressions {
       if (choose.Uses(kBinds, 2)) stmts.push_back(Bind());
       if (choose.Uses(kAllocations, 2)) stmts.push_back(Allocate());
       Stmt stmt = StoreTo(access);
-      if (choose.Uses(kBranches, 2)) stmt = MakeStmt(ir::IfThenElse{Condition(1), stmt, choose.OneIn(2) ? StoreTo(access) : nullptr});
+      if (choose.Uses(kBranches, 2))
+        stmt = MakeStmt(ir::IfThenElse{Condition(1), stmt, choose.OneIn(2) ? StoreTo(access) : nullptr});
       if (choose.OneIn(4)) stmt = Loop(NewIndex("i"), choose.Uses(kDependentBounds, 2) ? var : Literal(2), stmt);
       stmts.push_back(stmt);
       return MakeSeq(stmts);
@@ -204,7 +207,8 @@ class Nests : Expressions {
     const int64_t count = ir::AsInt(cells).value_or(0);
     if (!source->strides.empty() || ir::AsInt(source->elem_offset) != 0 || count < 2) return Store();
     const int offset = choose.OneIn(2) ? 0 : choose.Below(count / 2 + 1);
-    const Buffer view = ir::NewBuffer({NewName("V"), source->dtype, {Literal(count - offset)}, {}, Literal(offset), source->scope});
+    const Buffer view =
+        ir::NewBuffer({NewName("V"), source->dtype, {Literal(count - offset)}, {}, Literal(offset), source->scope});
     Offer(view, true);
     context_.has_views = true;
     return MakeStmt(ir::DeclBuffer{view, ir::BufferData(source)});
@@ -261,11 +265,13 @@ class Nests : Expressions {
       });
       scope.readable = {stage};
       const Stmt consumer = MakeStmt(ir::Block{.name = NewName("consume"), .body = Store()});
-      return MakeStmt(ir::Block{.name = NewName("scope"), .allocations = {stage}, .body = MakeSeq({MakeStmt(producer), consumer})});
+      return MakeStmt(
+          ir::Block{.name = NewName("scope"), .allocations = {stage}, .body = MakeSeq({MakeStmt(producer), consumer})});
     });
     const int first = choose.Below(2);
     if (!is_doubled)
-      loop.annotations = {{"software_pipeline_stage", Pair(0, choose.Between(1, 3))}, {"software_pipeline_order", Pair(first, 1 - first)}};
+      loop.annotations = {{"software_pipeline_stage", Pair(0, choose.Between(1, 3))},
+                          {"software_pipeline_order", Pair(first, 1 - first)}};
     return MakeStmt(loop);
   }
 
@@ -285,7 +291,9 @@ class Nests : Expressions {
 
   Stmt Statement(int depth) {
     if (context_.may_jump && choose.Uses(kJumps, 6))
-      return MakeSeq({MakeStmt(ir::IfThenElse{Condition(1), choose.OneIn(2) ? MakeStmt(ir::Break{}) : MakeStmt(ir::Continue{})}), Store()});
+      return MakeSeq(
+          {MakeStmt(ir::IfThenElse{Condition(1), choose.OneIn(2) ? MakeStmt(ir::Break{}) : MakeStmt(ir::Continue{})}),
+           Store()});
     if (depth == 0) return Store();
     if (!context_.has_views && choose.Uses(kIndependent, 3)) return Independent();
     if (choose.Uses(kBranches, 3)) {
@@ -308,7 +316,8 @@ class Nests : Expressions {
         if (!context_.is_in_block && choose.Uses(kViews, 8)) stmts.push_back(View());
         if (choose.Uses(kAsserts, 12)) {
           const Bounded index = Integer(1);
-          stmts.push_back(MakeStmt(ir::Assert{Binary(kLE, index.expr, Literal(std::min<int64_t>(index.high, 40))), "RuntimeError", {"large"}}));
+          stmts.push_back(MakeStmt(ir::Assert{
+              Binary(kLE, index.expr, Literal(std::min<int64_t>(index.high, 40))), "RuntimeError", {"large"}}));
         }
         stmts.push_back(Statement(depth));
       } while (choose.OneIn(4));

@@ -55,7 +55,8 @@ std::string DrawOwnPass(Chooser& choose, const ir::Function& function) {
   }
   if (has_threads && !choose.OneIn(4)) return "LocalPad";
   if (has_matches && choose.OneIn(2)) return "LowerMatchBuffer";
-  if (!symbols.empty() && choose.OneIn(2)) return fmt::format("Specialize:{}={}", choose.OneOf(symbols), choose.Between(1, 6));
+  if (!symbols.empty() && choose.OneIn(2))
+    return fmt::format("Specialize:{}={}", choose.OneOf(symbols), choose.Between(1, 6));
   const int form = choose.Below(8);
   if (form <= 1 && !allocations.empty()) return "ComputeInline:" + choose.OneOf(allocations)->name;
   if (form == 2 && !allocations.empty()) return "CompactBuffer";

@@ -70,7 +70,9 @@ class Arguments {
   /// Turns to a block that reads what this one writes, or that writes what this one reads.
   Arguments& Neighbour(bool is_consumer) {
     const ir::Block& self = *site_.block;
-    return Where([&](const ir::Block& other) { return &other != &self && (is_consumer ? Feeds(self, other) : Feeds(other, self)); });
+    return Where([&](const ir::Block& other) {
+      return &other != &self && (is_consumer ? Feeds(self, other) : Feeds(other, self));
+    });
   }
   Arguments& Chained(bool is_producer) {
     return Where([&](const ir::Block& self) {
@@ -103,11 +105,14 @@ class Arguments {
   size_t rank() const { return site_.block->iters.size(); }
   int Read() { return Below(site_.block->reads->size()); }
   int Written() { return Below(site_.block->writes->size()); }
-  std::string AnyBuffer() { return choose.OneIn(2) ? format("(\"read\", {})", Read()) : format("(\"write\", {})", Written()); }
+  std::string AnyBuffer() {
+    return choose.OneIn(2) ? format("(\"read\", {})", Read()) : format("(\"write\", {})", Written());
+  }
   /// The first buffer that it writes, which must not be a parameter: that would change the signature.
   const ir::Buffer& Internal() {
     Where([&](const ir::Block& block) {
-      return !block.writes->empty() && std::ranges::count(function_.params, block.writes->front().buffer, &ir::Param::buffer) == 0;
+      return !block.writes->empty() &&
+             std::ranges::count(function_.params, block.writes->front().buffer, &ir::Param::buffer) == 0;
     });
     return site_.block->writes->front().buffer;
   }
@@ -141,7 +146,9 @@ std::string OneLoop(Arguments& a) { return a.Loop(); }
 
 std::string Factors(Arguments& a) {
   const int factor = a.choose.Between(1, 5);
-  return format("{}, {}", a.Loop(), a.choose.OneOf({format("[None, {}]", factor), format("[{}, None]", factor), format("[2, None, {}]", factor)}));
+  return format(
+      "{}, {}", a.Loop(),
+      a.choose.OneOf({format("[None, {}]", factor), format("[{}, None]", factor), format("[2, None, {}]", factor)}));
 }
 
 template <bool kIsProducer>
@@ -177,15 +184,17 @@ const std::map<std::string, Primitive>& Table() {
   static const std::map<std::string, Primitive> kTable{
       {"split", {Factors, 4}},
       {"loop_partition", {Factors}},
-      {"fuse", {[](Arguments& a) {
-                  const int outer = a.Position(1);
-                  return a.Loop(outer) + ", " + a.Loop(outer + 1) + a.Flag("preserve_unit_iters=False");
-                }, 2}},
+      {"fuse",
+       {[](Arguments& a) {
+          const int outer = a.Position(1);
+          return a.Loop(outer) + ", " + a.Loop(outer + 1) + a.Flag("preserve_unit_iters=False");
+        },
+        2}},
       {"merge", {[](Arguments& a) {
-                   const int position = a.choose.OneIn(3) ? a.Position() : 0;
-                   const std::string first = a.Loop(position);
-                   return first + ", " + a.Other().Loop(position);
-                 }}},
+         const int position = a.choose.OneIn(3) ? a.Position() : 0;
+         const std::string first = a.Loop(position);
+         return first + ", " + a.Other().Loop(position);
+       }}},
       {"reorder", {[](Arguments& a) { return a.SomeLoops(); }, 3}},
       {"reorder_block_iter_var", {[](Arguments& a) { return a.Block() + ", " + List(a.Permutation(a.rank())); }}},
       {"add_unit_loop", {[](Arguments& a) { return a.choose.OneIn(2) ? a.Block() : a.Loop(); }}},
@@ -193,7 +202,11 @@ const std::map<std::string, Primitive>& Table() {
       {"vectorize", {OneLoop}},
       {"unroll", {OneLoop}},
       {"blockize", {OneLoop, 2}},
-      {"bind", {[](Arguments& a) { return a.Loop() + ", " + Quote(a.choose.OneOf({"blockIdx.x", "threadIdx.x", "vthread.x"})); }, 1, false}},
+      {"bind",
+       {[](Arguments& a) {
+          return a.Loop() + ", " + Quote(a.choose.OneOf({"blockIdx.x", "threadIdx.x", "vthread.x"}));
+        },
+        1, false}},
       {"cache_read", {Cached<true>, 2}},
       {"cache_write", {Cached<false>, 2}},
       {"cache_inplace", {Cached<true>}},
@@ -208,37 +221,44 @@ const std::map<std::string, Primitive>& Table() {
       {"compute_inline", {[](Arguments& a) { return a.Chained(true).Name(); }, 2}},
       {"reverse_compute_inline", {[](Arguments& a) { return a.Chained(false).Name(); }, 2}},
       {"fuse_reduction_epilogue", {[](Arguments& a) {
-                                     const std::string reduction = a.Reduction().Name();
-                                     return reduction + ", " + a.Neighbour(true).Name();
-                                   }}},
-      {"decompose_reduction", {[](Arguments& a) {
-                                 const std::string name = a.Reduction().Name();
-                                 return name + ", " + a.Loop();
-                               }, 2}},
+         const std::string reduction = a.Reduction().Name();
+         return reduction + ", " + a.Neighbour(true).Name();
+       }}},
+      {"decompose_reduction",
+       {[](Arguments& a) {
+          const std::string name = a.Reduction().Name();
+          return name + ", " + a.Loop();
+        },
+        2}},
       {"rfactor", {[](Arguments& a) { return format("{}, {}", a.Reduction().Loop(), a.Below(2)); }, 2}},
       {"decompose_padding", {[](Arguments& a) { return a.Name() + ", " + a.Loop(); }, 2}},
       {"pad_einsum", {[](Arguments& a) {
-                        std::vector<int> padding(a.rank());
-                        for (int& multiple : padding) multiple = a.choose.Between(1, 4);
-                        return a.Name() + ", " + List(padding);
-                      }}},
+         std::vector<int> padding(a.rank());
+         for (int& multiple : padding) multiple = a.choose.Between(1, 4);
+         return a.Name() + ", " + List(padding);
+       }}},
       {"rolling_buffer", {[](Arguments& a) { return a.Chained(true).Name() + ", 0"; }, 2}},
       {"storage_align", {[](Arguments& a) {
-                           const size_t rank = a.Internal()->shape.size();
-                           return format("{}, 0, {}, {}, {}", a.Name(), a.Below(rank), a.choose.Between(2, 8), a.Below(2));
-                         }}},
-      {"set_scope", {[](Arguments& a) {
-                       a.Internal();
-                       return a.Name() + ", 0, " + a.Storage();
-                     }, 1, false}},
+         const size_t rank = a.Internal()->shape.size();
+         return format("{}, 0, {}, {}, {}", a.Name(), a.Below(rank), a.choose.Between(2, 8), a.Below(2));
+       }}},
+      {"set_scope",
+       {[](Arguments& a) {
+          a.Internal();
+          return a.Name() + ", 0, " + a.Storage();
+        },
+        1, false}},
       {"annotate", {[](Arguments& a) { return a.Loop() + R"(, "pragma_auto_unroll_max_step", 16)"; }}},
       {"unannotate", {[](Arguments& a) { return a.Loop() + R"(, "pragma_auto_unroll_max_step")"; }}},
-      {"transform_layout", {[](Arguments& a) {
-                              const ir::Buffer buffer = a.Internal();
-                              return format("{}, (\"write\", 0), {}{}", a.Name(), GenerateIndexMap(a.choose, buffer->shape.size(), true),
-                                            a.Flag(buffer->dtype.is_float() ? "pad_value=0.0" : "pad_value=0"));
-                            }, 2}},
-      {"transform_block_layout", {[](Arguments& a) { return a.Name() + ", " + GenerateIndexMap(a.choose, a.rank(), true); }}},
+      {"transform_layout",
+       {[](Arguments& a) {
+          const ir::Buffer buffer = a.Internal();
+          return format("{}, (\"write\", 0), {}{}", a.Name(), GenerateIndexMap(a.choose, buffer->shape.size(), true),
+                        a.Flag(buffer->dtype.is_float() ? "pad_value=0.0" : "pad_value=0"));
+        },
+        2}},
+      {"transform_block_layout",
+       {[](Arguments& a) { return a.Name() + ", " + GenerateIndexMap(a.choose, a.rank(), true); }}},
   };
   return kTable;
 }

@@ -67,7 +67,8 @@ class Stages : Expressions {
     for (const ir::BlockIter* iter : axes) {
       shape.push_back(iter->domain.extent);
       const bool is_reversed = choose.Has(kNegatives) && choose.Uses(kOddBindings, 6);
-      access.indices.push_back(is_reversed ? Binary(kSub, ir::Distance(Literal(1), shape.back()), iter->var) : iter->var);
+      access.indices.push_back(is_reversed ? Binary(kSub, ir::Distance(Literal(1), shape.back()), iter->var)
+                                           : iter->var);
     }
     access.buffer = Named(shape, type);
     if (is_kept_) {
@@ -168,12 +169,15 @@ class Stages : Expressions {
     if (form == 12 && cells >= 2) {
       const int kept = 1 + choose.Below(cells);
       const Expr start = Literal(choose.Below(cells - kept + 1));
-      return Map(read_with([&] { return choose.OneIn(2) ? ir::Sum(Axis(Literal(kept)), start) : (Axis(Literal(kept)), Index(shape[special])); }));
+      return Map(read_with([&] {
+        return choose.OneIn(2) ? ir::Sum(Axis(Literal(kept)), start) : (Axis(Literal(kept)), Index(shape[special]));
+      }));
     }
     const Expr cell = read([&](size_t axis) { return Axis(shape[axis]); });
     if (shape.empty() || (shape.size() < 3 && choose.OneIn(8))) Axis(Literal(choose.Between(2, 4)));
     if (!shape.empty() && choose.OneIn(3)) {
-      const Expr biased = Binary(kAdd, cell, As(cell->type, ir::Load({Input(shape), cell->As<ir::AccessNode>()->access.indices})));
+      const Expr biased =
+          Binary(kAdd, cell, As(cell->type, ir::Load({Input(shape), cell->As<ir::AccessNode>()->access.indices})));
       return Map(choose.OneIn(2) ? biased : Binary(kMax, biased, ir::Constant(cell->type, 0)));
     }
     const Expr value = choose.OneIn(5) ? cell : Operate(cell, choose.Between(1, 2));
@@ -192,8 +196,10 @@ class Stages : Expressions {
     const auto add = [&](const Expr& extent, const ir::BlockIter& iter) {
       ir::For& loop = loops.emplace_back(ir::For{NewIndex("i"), Literal(0), extent});
       const bool is_thread = ir::AsInt(extent) && (iter.kind == IterKind::kReduce || choose.OneIn(2));
-      const auto tag = std::ranges::find_if(tags, [&](const std::string& name) { return name.starts_with("thread") == is_thread; });
-      if (is_bound_ && tag != tags.end() && (is_thread || iter.kind == IterKind::kSpatial) && (tags.size() == 4 || !choose.OneIn(3))) {
+      const auto tag =
+          std::ranges::find_if(tags, [&](const std::string& name) { return name.starts_with("thread") == is_thread; });
+      if (is_bound_ && tag != tags.end() && (is_thread || iter.kind == IterKind::kSpatial) &&
+          (tags.size() == 4 || !choose.OneIn(3))) {
         loop.kind = ir::ForKind::kThreadBinding;
         loop.thread_tag = *tag;
         tags.erase(tag);
@@ -212,7 +218,8 @@ class Stages : Expressions {
       iter.value = add(extent, iter);
       // A reduction must start at 0, where its init runs.
       if (iter.kind != IterKind::kSpatial) continue;
-      if (may_skip && choose.Uses(kHoles, 6)) Require(Binary(choose.OneOf({kLT, kNE, kGE}), iter.value, Literal(choose.Between(1, 2))));
+      if (may_skip && choose.Uses(kHoles, 6))
+        Require(Binary(choose.OneOf({kLT, kNE, kGE}), iter.value, Literal(choose.Between(1, 2))));
       if (!choose.Uses(kOddBindings, 5)) continue;
       if (is_bound_ || choose.OneIn(2)) {
         iter.value = Binary(kSub, ir::Distance(Literal(1), extent), iter.value);
@@ -222,7 +229,8 @@ class Stages : Expressions {
       }
     }
     if (choose.OneIn(5)) choose.Shuffle(loops);
-    if (is_bound_) std::ranges::stable_partition(loops, [](const ir::For& loop) { return loop.thread_tag.starts_with("block"); });
+    if (is_bound_)
+      std::ranges::stable_partition(loops, [](const ir::For& loop) { return loop.thread_tag.starts_with("block"); });
     Stmt stmt = MakeStmt(block_);
     for (size_t i = loops.size(); i-- > 0;) {
       loops[i].body = stmt;

@@ -34,7 +34,8 @@ class Tidier : public ir::Rewriter {
     Stmt result = Rewriter::RewriteStmt(stmt);
     if (!result->As<ir::Seq>()) return result;
     std::vector<Stmt> stmts = result->As<ir::Seq>()->stmts;
-    std::erase_if(stmts, [](const Stmt& each) { return each->As<ir::Evaluate>() && ir::AsInt(each->As<ir::Evaluate>()->value); });
+    std::erase_if(
+        stmts, [](const Stmt& each) { return each->As<ir::Evaluate>() && ir::AsInt(each->As<ir::Evaluate>()->value); });
     return ir::MakeSeq(stmts);
   }
 };
@@ -71,16 +72,19 @@ void Simplify(const ir::For& loop, std::vector<Stmt>& options) {
     ir::Block fewer = block;
     fewer.iters.erase(fewer.iters.begin() + static_cast<ptrdiff_t>(i));
     const auto* update = fewer.body->As<ir::Store>();
-    if (fewer.init && update && ir::IsBinary(update->value->kind) && std::ranges::count(fewer.iters, ir::IterKind::kReduce, &ir::BlockIter::kind) == 0) {
+    if (fewer.init && update && ir::IsBinary(update->value->kind) &&
+        std::ranges::count(fewer.iters, ir::IterKind::kReduce, &ir::BlockIter::kind) == 0) {
       fewer.body = MakeStmt(ir::Store{update->access, update->value->operands[1]});
       fewer.init = nullptr;
     }
-    options.push_back(Substitute(Substitute(WithInnermost(loop.body, MakeStmt(fewer)), block.iters[i].var, zero), loop.var, zero));
+    options.push_back(
+        Substitute(Substitute(WithInnermost(loop.body, MakeStmt(fewer)), block.iters[i].var, zero), loop.var, zero));
   }
   block.predicate = nullptr;
   for (ir::BlockIter& iter : block.iters) iter.value = ir::NewVar("i", iter.var->type);
   Stmt nest = MakeStmt(block);
-  for (size_t i = block.iters.size(); i-- > 0;) nest = Loop(ir::AsVar(block.iters[i].value), block.iters[i].domain.extent, nest);
+  for (size_t i = block.iters.size(); i-- > 0;)
+    nest = Loop(ir::AsVar(block.iters[i].value), block.iters[i].domain.extent, nest);
   options.push_back(nest);
 }
 
@@ -92,7 +96,8 @@ void Simplify(const ir::Block& block, std::vector<Stmt>& options) {
   opened.push_back(block.body);
   options.push_back(axes.RewriteStmt(ir::MakeSeq(opened)));
   const auto* update = block.body->As<ir::Store>();
-  if (block.init && update && ir::IsBinary(update->value->kind) && !update->value->type.is_bool() && update->value->type == update->value->operands[0]->type) {
+  if (block.init && update && ir::IsBinary(update->value->kind) && !update->value->type.is_bool() &&
+      update->value->type == update->value->operands[0]->type) {
     Vary(options, block, [&](ir::Block& s) {
       const std::vector<Expr>& terms = update->value->operands;
       s.init = MakeStmt(ir::Store{update->access, ir::Constant(update->value->type, 0)});
@@ -124,7 +129,9 @@ std::vector<Stmt> Simpler(const Stmt& stmt) {
   if (const auto* attr = stmt->As<ir::Attr>()) options.push_back(attr->body);
   if (const auto* branch = stmt->As<ir::IfThenElse>()) {
     options.push_back(branch->then_case);
-    if (branch->else_case) options.insert(options.end(), {branch->else_case, MakeStmt(ir::IfThenElse{branch->condition, branch->then_case})});
+    if (branch->else_case)
+      options.insert(options.end(),
+                     {branch->else_case, MakeStmt(ir::IfThenElse{branch->condition, branch->then_case})});
   }
   if (const auto* seq = stmt->As<ir::Seq>()) {
     const auto without = [&](size_t first, size_t end) {
@@ -210,7 +217,8 @@ std::optional<std::vector<Case>> Edits(const Case& given, int site, const auto& 
   finder.RewriteStmt(body);
   if (!finder.found) return std::nullopt;
   std::vector<Case> cases;
-  for (const Node& option : simpler(finder.found)) cases.push_back(WithBody(given, Editor<Node>(site, option).RewriteStmt(body)));
+  for (const Node& option : simpler(finder.found))
+    cases.push_back(WithBody(given, Editor<Node>(site, option).RewriteStmt(body)));
   return cases;
 }
 

@@ -39,14 +39,17 @@ class Finder : public ir::Visitor {
     for (const Expr& extent : buffer->shape) Note(kEmptyExtent, ir::AsInt(extent).value_or(1) < 1);
     std::vector<std::pair<int64_t, int64_t>> axes;
     for (size_t i = 0; i < buffer->strides.size(); ++i) {
-      if (ir::AsInt(buffer->strides[i]) && ir::AsInt(buffer->shape[i])) axes.emplace_back(*ir::AsInt(buffer->strides[i]), *ir::AsInt(buffer->shape[i]));
+      if (ir::AsInt(buffer->strides[i]) && ir::AsInt(buffer->shape[i]))
+        axes.emplace_back(*ir::AsInt(buffer->strides[i]), *ir::AsInt(buffer->shape[i]));
     }
     std::ranges::sort(axes);
-    for (size_t i = 0; i < axes.size(); ++i) Note(kOverlap, axes[i].first < (i == 0 ? 1 : axes[i - 1].first * axes[i - 1].second));
+    for (size_t i = 0; i < axes.size(); ++i)
+      Note(kOverlap, axes[i].first < (i == 0 ? 1 : axes[i - 1].first * axes[i - 1].second));
   }
 
   void VisitExpr(const Expr& expr) override {
-    if (expr->kind == ir::ExprKind::kSelect || ir::AsCall(expr, ir::Builtin::kIfThenElse)) NoteCondition(expr->operands[0]);
+    if (expr->kind == ir::ExprKind::kSelect || ir::AsCall(expr, ir::Builtin::kIfThenElse))
+      NoteCondition(expr->operands[0]);
     Visitor::VisitExpr(expr);
   }
 
@@ -72,18 +75,22 @@ class Finder : public ir::Visitor {
   void Note(Oddity oddity, bool holds) { found[oddity] = found[oddity] || holds; }
 
   void NoteCondition(const Expr& condition) {
-    Note(kConstantCondition, !ir::Contains(condition, [](const Expr& part) { return ir::AsVar(part) || part->kind == ir::ExprKind::kLoad; }));
+    Note(kConstantCondition, !ir::Contains(condition, [](const Expr& part) {
+           return ir::AsVar(part) || part->kind == ir::ExprKind::kLoad;
+         }));
   }
 
   void NoteBlock(const ir::Block& block) {
     if (block.predicate) NoteCondition(block.predicate);
     for (const ir::Var& loop : loops_)
-      Note(kUnusedLoop, std::ranges::none_of(block.iters, [&](const ir::BlockIter& iter) { return Mentions(iter.value, loop); }));
+      Note(kUnusedLoop,
+           std::ranges::none_of(block.iters, [&](const ir::BlockIter& iter) { return Mentions(iter.value, loop); }));
     Note(kIdleBlock, block.body->As<ir::Evaluate>() != nullptr);
     const auto* store = block.body->As<ir::Store>();
     if (!store) return Note(kOddReduction, block.init || block.body->As<ir::Seq>());
     for (const ir::BlockIter& iter : block.iters) {
-      const bool is_used = std::ranges::any_of(store->access.indices, [&](const Expr& index) { return Mentions(index, iter.var); });
+      const bool is_used =
+          std::ranges::any_of(store->access.indices, [&](const Expr& index) { return Mentions(index, iter.var); });
       Note(kEmptyExtent, ir::AsInt(iter.domain.extent).value_or(1) < 1);
       Note(kMisusedAxis, iter.kind == ir::IterKind::kReduce ? is_used : !is_used && ir::AsInt(iter.domain.extent) != 1);
     }

@@ -16,7 +16,9 @@ using ir::MakeStmt;
 using ir::Stmt;
 
 /// `value`, after a division by zero unless the condition holds.
-Expr Demand(const Expr& value, const Expr& condition) { return ir::Binary(kFloorDiv, value, ir::Cast(value->type, condition)); }
+Expr Demand(const Expr& value, const Expr& condition) {
+  return ir::Binary(kFloorDiv, value, ir::Cast(value->type, condition));
+}
 
 /// From `value` to `count` further on.
 Expr Within(const Expr& value, const ir::Range& range, const Expr& count) {
@@ -84,8 +86,10 @@ class CoverageChecks : public ir::Rewriter {
 Verdict::Status Compare(const ir::Module& program, const Stmt& body) {
   ir::Module checked = program;
   // The assertion keeps the two from being identical, and so from not being run.
-  checked.functions[0].body = ir::MakeSeq({MakeStmt(ir::Assert{ir::IntImm(ir::Type::Bool(), 1), "RuntimeError", {}}), body});
-  return check(program, checked, {.stage = "lowering", .timeout_seconds = 5, .tries_proofs = false, .screens_with = 12}).status;
+  checked.functions[0].body =
+      ir::MakeSeq({MakeStmt(ir::Assert{ir::IntImm(ir::Type::Bool(), 1), "RuntimeError", {}}), body});
+  return check(program, checked, {.stage = "lowering", .timeout_seconds = 5, .tries_proofs = false, .screens_with = 12})
+      .status;
 }
 
 }  // namespace
@@ -96,8 +100,10 @@ Promises PromisesOf(const ir::Module& program) {
   const Stmt marked = coverage.RewriteStmt(body);
   using enum Verdict::Status;
   const Verdict::Status ranges = Compare(program, RangeChecks().RewriteStmt(body));
-  return {ranges <= kTested, ranges <= kUnknown,
-          coverage.first.empty() || Compare(program, ir::MakeSeq({ir::MakeSeq(coverage.first), marked, ir::MakeSeq(coverage.last)})) <= kUnknown};
+  return {
+      ranges <= kTested, ranges <= kUnknown,
+      coverage.first.empty() ||
+          Compare(program, ir::MakeSeq({ir::MakeSeq(coverage.first), marked, ir::MakeSeq(coverage.last)})) <= kUnknown};
 }
 
 }  // namespace tircheck::fuzz

@@ -62,7 +62,8 @@ class Reducer {
     history_.push_back(now());
     // TVM's parser folds constants, so a fault may need more of the program there than it did here.
     for (size_t back = 1; back < 2 * history_.size(); back *= 2) {
-      Outcome outcome = target_.Run(history_[history_.size() - std::min(back, history_.size())], Rigor::kConfirm, nullptr);
+      Outcome outcome =
+          target_.Run(history_[history_.size() - std::min(back, history_.size())], Rigor::kConfirm, nullptr);
       if (IsSame(outcome)) return outcome;
     }
     return std::nullopt;
@@ -72,7 +73,9 @@ class Reducer {
   using Size = std::tuple<size_t, size_t, size_t, size_t, std::string>;
 
   const Case& now() const { return best_.taken; }
-  bool IsSame(const Outcome& outcome) const { return outcome.failure && outcome.failure->pass == pass_ && outcome.failure->kind() == kind_; }
+  bool IsSame(const Outcome& outcome) const {
+    return outcome.failure && outcome.failure->pass == pass_ && outcome.failure->kind() == kind_;
+  }
 
   static Size SizeOf(const Case& given) {
     const std::string text = ir::PrintModule(given.program) + Join(given.steps) + given.config;
@@ -89,7 +92,9 @@ class Reducer {
     if (size >= size_ || !tried_.insert(std::hash<std::string>()(std::get<4>(size))).second) return false;
     if (candidate.program.functions[0].body != now().program.functions[0].body) {
       const Promises promises = PromisesOf(candidate.program);
-      if (!promises.keeps_ranges || promises.is_judged < promises_.is_judged || promises.covers_domains < promises_.covers_domains) return false;
+      if (!promises.keeps_ranges || promises.is_judged < promises_.is_judged ||
+          promises.covers_domains < promises_.covers_domains)
+        return false;
     }
     Outcome outcome = target_.Run(candidate, Rigor::kReduce, nullptr);
     const std::string kind = outcome.failure ? outcome.failure->kind() : "";
@@ -104,7 +109,8 @@ class Reducer {
 
   static int LoopsIn(const Case& given) {
     int loops = 0;
-    ir::ForEachStmt(given.program.functions[0].body, [&](const ir::Stmt& stmt) { loops += stmt->As<ir::For>() ? 1 : 0; });
+    ir::ForEachStmt(given.program.functions[0].body,
+                    [&](const ir::Stmt& stmt) { loops += stmt->As<ir::For>() ? 1 : 0; });
     return loops;
   }
 
@@ -132,7 +138,8 @@ class Reducer {
     Case active{now().program, {}, now().config};
     for (size_t i = 0; i < now().steps.size(); ++i) {
       const std::string& step = now().steps[i];
-      if (best_.changes[i] || i + 1 == now().steps.size() || (only_optional && !target_.IsOptional(step))) active.steps.push_back(step);
+      if (best_.changes[i] || i + 1 == now().steps.size() || (only_optional && !target_.IsOptional(step)))
+        active.steps.push_back(step);
     }
     Try(active);
   }

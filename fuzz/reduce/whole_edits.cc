@@ -19,7 +19,9 @@ std::string MapWords(const std::string& text, const std::function<std::string(co
   std::string result;
   for (size_t first = 0, end = 0; first < text.size(); first = end) {
     const bool is_number = std::isdigit(static_cast<unsigned char>(text[first])) != 0;
-    const auto continues = [&](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || (is_number && c == '.'); };
+    const auto continues = [&](char c) {
+      return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || (is_number && c == '.');
+    };
     while (end < text.size() && continues(text[end])) ++end;
     result += end > first ? change(text.substr(first, end - first)) : std::string(1, text[end++]);
   }
@@ -44,7 +46,8 @@ void AddTextEdits(const Case& given, std::vector<Case>& cases) {
   std::set<std::string> types;
   MapWords(text, [&](const std::string& word) {
     if (WholeNumber(word) > 1) numbers.insert(*WholeNumber(word));
-    if (const auto type = word.find("int") <= 1 || word.find("float") <= 1 ? ir::ParseType(word) : std::nullopt; type && type->is_scalar())
+    if (const auto type = word.find("int") <= 1 || word.find("float") <= 1 ? ir::ParseType(word) : std::nullopt;
+        type && type->is_scalar())
       types.insert(word);
     return word;
   });
@@ -63,7 +66,9 @@ void AddTextEdits(const Case& given, std::vector<Case>& cases) {
       if (smaller >= number) continue;
       add([&](const std::string& word) { return WholeNumber(word) == number ? std::to_string(smaller) : word; });
       // A padded size follows its original.
-      add([&](const std::string& word) { return WholeNumber(word) >= number ? std::to_string(*WholeNumber(word) - number + smaller) : word; });
+      add([&](const std::string& word) {
+        return WholeNumber(word) >= number ? std::to_string(*WholeNumber(word) - number + smaller) : word;
+      });
     }
   }
 }
@@ -122,7 +127,8 @@ class Remover : public ir::Rewriter {
 
   ir::Stmt RewriteStmt(const ir::Stmt& stmt) override {
     ir::StmtNode::Variant node = Rewriter::RewriteStmt(stmt)->node;
-    if (const auto* allocation = stmt->As<ir::AllocBuffer>(); allocation && allocation->buffer == buffer_) return ir::MakeSeq({});
+    if (const auto* allocation = stmt->As<ir::AllocBuffer>(); allocation && allocation->buffer == buffer_)
+      return ir::MakeSeq({});
     if (auto* block = std::get_if<ir::Block>(&node)) {
       std::erase(block->allocations, buffer_);
       if (!buffer_) block->reads = block->writes = std::nullopt;
@@ -144,7 +150,8 @@ std::vector<Case> WholeEdits(const Case& given) {
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
     has_threads |= stmt->As<ir::For>() && !stmt->As<ir::For>()->thread_tag.empty();
     if (const auto* allocation = stmt->As<ir::AllocBuffer>()) buffers.push_back(allocation->buffer);
-    if (const auto* block = stmt->As<ir::Block>()) buffers.insert(buffers.end(), block->allocations.begin(), block->allocations.end());
+    if (const auto* block = stmt->As<ir::Block>())
+      buffers.insert(buffers.end(), block->allocations.begin(), block->allocations.end());
   });
   // As a parameter it needs neither its producer nor its consumer.
   for (const ir::Buffer& buffer : buffers) {
@@ -159,13 +166,17 @@ std::vector<Case> WholeEdits(const Case& given) {
     const ir::Param& param = function.params[i];
     if (param.buffer) buffers.push_back(param.buffer);
     for (const ir::Expr& expr : param.buffer ? param.buffer->shape : std::vector<ir::Expr>{param.var}) {
-      if (ir::AsVar(expr) && expr->type.is_signed() && std::ranges::count(symbols, ir::AsVar(expr)) == 0) symbols.push_back(ir::AsVar(expr));
+      if (ir::AsVar(expr) && expr->type.is_signed() && std::ranges::count(symbols, ir::AsVar(expr)) == 0)
+        symbols.push_back(ir::AsVar(expr));
     }
   }
   for (const ir::Var& symbol : symbols) {
     for (const int value : {1, 2, 3, 5, 8}) {
       try {
-        cases.push_back({{given.program.source, {passes::Specialize(function, {{symbol, ir::IntImm(symbol->type, value)}})}}, given.steps, given.config});
+        cases.push_back(
+            {{given.program.source, {passes::Specialize(function, {{symbol, ir::IntImm(symbol->type, value)}})}},
+             given.steps,
+             given.config});
       } catch (const passes::Refusal&) {
         break;
       }

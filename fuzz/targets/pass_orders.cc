@@ -11,10 +11,16 @@ namespace {
 using Steps = std::vector<std::string>;
 
 /// They may run anywhere between FlattenBuffer and ThreadSync.
-const Steps kMovable{"tirx.transform.StmtSimplify",  "tirx.transform.RemoveNoOp",      "tirx.transform.UnrollLoop",
-                     "tirx.transform.CommonSubexprElim", "s_tir.transform.HoistIfThenElse", "s_tir.transform.HoistExpression",
-                     "s_tir.transform.LoopPartition", "s_tir.transform.RewriteUnsafeSelect",
-                     "s_tir.transform.RenormalizeSplitPattern", "tirx.transform.ConvertSSA"};
+const Steps kMovable{"tirx.transform.StmtSimplify",
+                     "tirx.transform.RemoveNoOp",
+                     "tirx.transform.UnrollLoop",
+                     "tirx.transform.CommonSubexprElim",
+                     "s_tir.transform.HoistIfThenElse",
+                     "s_tir.transform.HoistExpression",
+                     "s_tir.transform.LoopPartition",
+                     "s_tir.transform.RewriteUnsafeSelect",
+                     "s_tir.transform.RenormalizeSplitPattern",
+                     "tirx.transform.ConvertSSA"};
 
 bool IsAmong(const std::string& step, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, PassOf(step)) > 0;
@@ -33,7 +39,8 @@ Form FormOf(const ir::Function& function) {
     const auto* loop = stmt->As<ir::For>();
     form.has_threads |= loop && !loop->thread_tag.empty() && !loop->thread_tag.starts_with("vthread");
     // LowerOpaqueBlock also turns a loop's binding and pragmas into attributes.
-    form.has_blocks |= stmt->As<ir::Block>() || (loop && !loop->is_launch && (!loop->thread_tag.empty() || !loop->annotations.empty())) ||
+    form.has_blocks |= stmt->As<ir::Block>() ||
+                       (loop && !loop->is_launch && (!loop->thread_tag.empty() || !loop->annotations.empty())) ||
                        stmt->As<ir::Break>() || stmt->As<ir::Continue>();
   });
   return form;
@@ -79,7 +86,8 @@ std::vector<std::string> DrawPipeline(Chooser* choose, const Offer& offer, const
     const auto first = Find(steps, "FlattenBuffer");
     const auto end = Find(steps, "ThreadSync");
     const std::string pass = choose->OneOf(kMovable);
-    if (first < end && std::ranges::count(offer.passes, pass) > 0) steps.insert(first + 1 + choose->Below(end - first), pass + "()");
+    if (first < end && std::ranges::count(offer.passes, pass) > 0)
+      steps.insert(first + 1 + choose->Below(end - first), pass + "()");
   }
   return steps;
 }
@@ -88,10 +96,12 @@ std::vector<std::string> StepsBefore(const std::string& step, const Offer& offer
   const Form form = FormOf(function);
   Steps steps = DefaultPipeline(offer, form);
   const std::string callee = step.substr(0, step.find('(') + 1);
-  auto end = std::ranges::find_if(std::as_const(steps), [&](const std::string& known) { return known.starts_with(callee); });
+  auto end =
+      std::ranges::find_if(std::as_const(steps), [&](const std::string& known) { return known.starts_with(callee); });
   if (end == steps.end()) end = std::min(Find(steps, "FlattenBuffer"), end - 1) + 1;
   steps.erase(end, steps.end());
-  if (const auto first = Find(steps, "CanonicalizeLoop"), last = Find(steps, "FlattenBuffer"); !form.has_blocks && first < last)
+  if (const auto first = Find(steps, "CanonicalizeLoop"), last = Find(steps, "FlattenBuffer");
+      !form.has_blocks && first < last)
     steps.erase(first + 1, last);
   std::erase_if(steps, IsOptimization);
   return steps;
@@ -103,8 +113,8 @@ std::string DrawConfig(Chooser& choose) {
     if (choose.OneIn(4)) entries.push_back(fmt::format(R"("{}": {})", key, value));
   };
   offer("tirx.StmtSimplify", fmt::format(R"({{"{}": true}})", choose.OneOf({"transitively_prove_inequalities",
-                                                                         "convert_boolean_to_and_of_ors",
-                                                                         "apply_constraints_to_boolean_branches"})));
+                                                                            "convert_boolean_to_and_of_ors",
+                                                                            "apply_constraints_to_boolean_branches"})));
   offer("s_tir.LoopPartition", R"({"partition_const_loop": true})");
   offer("tirx.UnrollLoop", choose.OneOf({R"({"auto_max_step": 16})", R"({"unroll_local_access": 1})"}));
   offer("s_tir.InjectDoubleBuffer", fmt::format(R"({{"split_loop": {}}})", choose.OneOf({0, 2})));
@@ -115,9 +125,12 @@ std::string DrawConfig(Chooser& choose) {
 
 Phase PhaseOf(const std::string& step, const Offer& offer) {
   const Steps& steps = offer.pipeline;
-  const auto place = std::ranges::find_if(steps, [&](const std::string& known) { return known.starts_with(step.substr(0, step.find('(') + 1)); });
+  const auto place = std::ranges::find_if(
+      steps, [&](const std::string& known) { return known.starts_with(step.substr(0, step.find('(') + 1)); });
   if (place < Find(steps, "FlattenBuffer")) return Phase::kBlocks;
-  return place >= Find(steps, "ThreadSync") && place <= Find(steps, "SplitHostDevice") && place != steps.end() ? Phase::kThreads : Phase::kLoops;
+  return place >= Find(steps, "ThreadSync") && place <= Find(steps, "SplitHostDevice") && place != steps.end()
+             ? Phase::kThreads
+             : Phase::kLoops;
 }
 
 }  // namespace tircheck::fuzz

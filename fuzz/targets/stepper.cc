@@ -45,7 +45,8 @@ std::vector<StepResult> Stepper::Take(const std::optional<Start>& start, const s
     if (!child_->is_alive()) Launch();
     std::string json;
     try {
-      if (!start->parses && ir::graph::CanWriteFor(offer_.version)) json = ir::graph::WriteJson(start->given.program.functions[0]);
+      if (!start->parses && ir::graph::CanWriteFor(offer_.version))
+        json = ir::graph::WriteJson(start->given.program.functions[0]);
     } catch (const Unsupported&) {
       json.clear();
     }

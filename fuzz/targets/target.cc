@@ -16,13 +16,18 @@ constexpr std::string_view kBackend = "tvm:backend:";
 
 class OwnPasses : public Target {
  public:
-  explicit OwnPasses(const Setup& setup) : options_{.floats = setup.floats, .timeout_seconds = setup.seconds, .screens_with = 2} {}
+  explicit OwnPasses(const Setup& setup) : options_{.floats = setup.floats, .screens_with = 2} {}
 
   ir::Module DrawProgram(Chooser& choose) override {
-    return choose.OneIn(32) ? GenerateRaggedKernel(choose) : choose.OneIn(2) ? GenerateStages(choose) : GenerateNests(choose);
+    // With a symbolic size our passes need Z3, and take ten times as long.
+    if (!choose.OneIn(4)) choose.Forbid(Feature::kSymbolic);
+    return choose.OneIn(64)  ? GenerateRaggedKernel(choose)
+           : choose.OneIn(2) ? GenerateStages(choose)
+                             : GenerateNests(choose);
   }
 
-  Case Plan(Chooser& choose, ir::Module program, const std::vector<std::string>& /*earlier*/, bool /*is_plain*/) override {
+  Case Plan(Chooser& choose, ir::Module program, const std::vector<std::string>& /*earlier*/,
+            bool /*is_plain*/) override {
     const std::string step = DrawOwnPass(choose, program.functions[0]);
     return {std::move(program), {step}};
   }
@@ -61,11 +66,13 @@ class Backend : public Target {
         check_(std::move(check)) {}
 
   ir::Module DrawProgram(Chooser& choose) override {
-    if (kind_ == "opencl" || kind_ == "cuda") return choose.OneIn(2) ? GenerateKernel(choose) : GenerateStages(choose, true);
+    if (kind_ == "opencl" || kind_ == "cuda")
+      return choose.OneIn(2) ? GenerateKernel(choose) : GenerateStages(choose, true);
     return choose.OneIn(5) ? GenerateStages(choose) : GenerateNests(choose);
   }
 
-  Case Plan(Chooser& /*choose*/, ir::Module program, const std::vector<std::string>& /*earlier*/, bool /*is_plain*/) override {
+  Case Plan(Chooser& /*choose*/, ir::Module program, const std::vector<std::string>& /*earlier*/,
+            bool /*is_plain*/) override {
     return {std::move(program)};
   }
 
@@ -85,11 +92,12 @@ class Backend : public Target {
 }  // namespace
 
 int BatchSizeOf(const std::string& target) {
-  if (target == "builtin") return 512;
+  if (target == "builtin") return 128;
   if (target.find(':') == std::string::npos || target.starts_with(':') || target.ends_with(':')) {
-    throw InputError(fmt::format(
-        "--target: expected builtin, tvm:pipeline, tvm:schedule, tvm:PASS, tvm:backend:TARGET or module:function, found '{}'",
-        target));
+    throw InputError(
+        fmt::format("--target: expected builtin, tvm:pipeline, tvm:schedule, tvm:PASS, tvm:backend:TARGET or "
+                    "module:function, found '{}'",
+                    target));
   }
   return target.starts_with(kBackend) ? 4 : target == "tvm:pipeline" ? 16 : 64;
 }

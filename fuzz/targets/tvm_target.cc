@@ -19,7 +19,8 @@ constexpr size_t kMostPrimitives = 10;
 /// Takes one case through its steps, and judges those that `is_judged` picks.
 class Walk {
  public:
-  Walk(Stepper& stepper, const Case& given, Options options, Rigor rigor, std::function<bool(const std::string&)> is_judged)
+  Walk(Stepper& stepper, const Case& given, Options options, Rigor rigor,
+       std::function<bool(const std::string&)> is_judged)
       : outcome{{given.program, {}, given.config}},
         now(given.program),
         stepper_(stepper),
@@ -43,7 +44,8 @@ class Walk {
     const auto shows_before = [&](size_t i) { return i < steps.size() ? judges(i) && !is_hasty : !is_final; };
     std::vector<int64_t> shown;
     if (start_) shown.push_back(steps.empty() || (start_->parses && judges(0)) ? Stepper::kAlways : Stepper::kNever);
-    for (size_t i = 0; i < steps.size(); ++i) shown.push_back(shows_before(i + 1) ? Stepper::kAlways : judges(i) ? Stepper::kIfItChanges : Stepper::kNever);
+    for (size_t i = 0; i < steps.size(); ++i)
+      shown.push_back(shows_before(i + 1) ? Stepper::kAlways : judges(i) ? Stepper::kIfItChanges : Stepper::kNever);
     std::vector<StepResult> results = stepper_.Take(start_, steps, shown, options_.timeout_seconds);
     try {
       if (std::exchange(start_, std::nullopt)) {
@@ -136,7 +138,9 @@ class Tvm : public Target {
     if (is_schedule_) return GenerateStages(choose);
     const int form = choose.Below(20);
     if (step_.empty() || is_users_)
-      return form < 11 ? GenerateNests(choose) : form < 17 ? GenerateStages(choose, form == 16) : GenerateKernel(choose);
+      return form < 11   ? GenerateNests(choose)
+             : form < 17 ? GenerateStages(choose, form == 16)
+                         : GenerateKernel(choose);
     const Phase phase = PhaseOf(step_, stepper_.offer());
     if (phase == Phase::kThreads) return form < 12 ? GenerateKernel(choose) : GenerateStages(choose, true);
     if (phase == Phase::kBlocks && form < 10) return GenerateStages(choose, form < 2);
@@ -155,7 +159,8 @@ class Tvm : public Target {
       passes = DrawPipeline(is_plain ? nullptr : &choose, offer, function);
     } else {
       // Nothing tells at which stage a user's pass belongs, so it gets programs both as written and lowered.
-      if (!is_users_ || (!is_plain && choose.OneIn(4))) passes = StepsBefore(step_ + (is_users_ ? "(" : ""), offer, function);
+      if (!is_users_ || (!is_plain && choose.OneIn(4)))
+        passes = StepsBefore(step_ + (is_users_ ? "(" : ""), offer, function);
       passes.push_back(step_);
     }
     made.steps.insert(made.steps.end(), passes.begin(), passes.end());
@@ -168,7 +173,8 @@ class Tvm : public Target {
     if (rigor == Rigor::kReduce) options.timeout_seconds /= 10;
     Walk walk(stepper_, given, options, rigor,
               [&](const std::string& step) { return step_.empty() || PassOf(step) == PassOf(step_); });
-    const bool schedules = choose && CanBeScheduled(given.program.functions[0]) && (is_schedule_ || (step_.empty() && !choose->OneIn(3)));
+    const bool schedules =
+        choose && CanBeScheduled(given.program.functions[0]) && (is_schedule_ || (step_.empty() && !choose->OneIn(3)));
     if (rigor == Rigor::kScreen && is_among_loops_ && given.steps.size() > 1) {
       Walk hasty = walk;
       hasty.is_hasty = true;
@@ -179,14 +185,13 @@ class Tvm : public Target {
       return std::move(walk.outcome);
     }
     const auto passes = std::ranges::find_if_not(given.steps, IsPrimitive);
-    if (walk.Take({}, false) && walk.Take({given.steps.begin(), passes}, false) && Schedule(walk, *choose) && !is_schedule_)
+    if (walk.Take({}, false) && walk.Take({given.steps.begin(), passes}, false) && Schedule(walk, *choose) &&
+        !is_schedule_)
       walk.Take({passes, given.steps.end()}, true);
     return std::move(walk.outcome);
   }
 
-  bool IsOptional(const std::string& step) const override {
-    return IsPrimitive(step) || IsOptimization(step);
-  }
+  bool IsOptional(const std::string& step) const override { return IsPrimitive(step) || IsOptimization(step); }
   std::string tvm_version() const override { return stepper_.offer().version; }
 
  private:
@@ -195,11 +200,15 @@ class Tvm : public Target {
     const Offer& offer = stepper_.offer();
     const size_t open = std::min(name.find('('), name.size());
     const std::string space = name.substr(0, std::min(name.find('.'), open) % std::max<size_t>(open, 1));
-    const auto fits = [&](const std::string& known) { return PassOf(known) == PassOf(name) && known.starts_with(space); };
+    const auto fits = [&](const std::string& known) {
+      return PassOf(known) == PassOf(name) && known.starts_with(space);
+    };
     const auto pass = std::ranges::find_if(offer.passes, fits);
-    if (pass == offer.passes.end()) throw InputError(fmt::format("TVM {} has no pass or primitive {}", offer.version, name));
+    if (pass == offer.passes.end())
+      throw InputError(fmt::format("TVM {} has no pass or primitive {}", offer.version, name));
     if (open < name.size()) return *pass + name.substr(open);
-    const auto listed = std::ranges::find_if(offer.pipeline, [&](const std::string& step) { return step.starts_with(*pass + "("); });
+    const auto listed =
+        std::ranges::find_if(offer.pipeline, [&](const std::string& step) { return step.starts_with(*pass + "("); });
     return listed != offer.pipeline.end() ? *listed : *pass + "()";
   }
 

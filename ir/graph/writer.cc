@@ -64,7 +64,8 @@ class Writer {
     if (type.is_handle()) throw Unsupported("a pointer");
     int& position = types_[static_cast<int>(type.code) << 24 | type.bits << 16 | type.lanes];
     if (position != kNone) return position;
-    return position = Node("ir.PrimType", fmt::format(R"({{"span":0,"dtype":"{}"}})", type.is_void() ? "" : ToString(type)));
+    return position =
+               Node("ir.PrimType", fmt::format(R"({{"span":0,"dtype":"{}"}})", type.is_void() ? "" : ToString(type)));
   }
   int Integer(int64_t value, Type type = Type::Int(32)) {
     if (value < 0 && !type.is_signed()) throw Unsupported("a literal above int64");
@@ -73,7 +74,8 @@ class Writer {
   int Call(int type, std::string_view op, int arguments) {
     const bool is_primitive = op == "if_then_else" || op == "likely" || op == "ceil" || op == "log2" || op == "clz";
     const int callee = Shared("ir.Op", fmt::format(R"("{}.{}")", is_primitive ? "prim" : "tirx", op));
-    return Object("ir.Call", {{"ty", type}, {"op", callee}, {"args", arguments}, {"attrs", kNone}, {"ty_args", Array({})}});
+    return Object("ir.Call",
+                  {{"ty", type}, {"op", callee}, {"args", arguments}, {"attrs", kNone}, {"ty_args", Array({})}});
   }
   int Variable(const void* node, int type, const std::string& name) {
     return defined_[node] = Object("ir.Var", {{"ty", type}, {"name", Text(name)}});
@@ -110,8 +112,9 @@ class Writer {
       return Object("ir.StringImm", {{"ty", Object("ir.StringType", {})}, {"value", Text(text->value)}});
     if (expr->kind == kBufferData) {
       const Buffer& buffer = expr->As<BufferRefNode>()->buffer;
-      return Call(Object("ir.PointerType", {{"element_type", Add(buffer->dtype)}, {"storage_scope", Text(buffer->scope)}}),
-                  "buffer_data", Array({Add(buffer)}));
+      return Call(
+          Object("ir.PointerType", {{"element_type", Add(buffer->dtype)}, {"storage_scope", Text(buffer->scope)}}),
+          "buffer_data", Array({Add(buffer)}));
     }
     const std::pair<std::string_view, int> type{"ty", Add(expr->type)};
     const std::string key = "prim." + std::string(NameOf(expr->kind));
@@ -130,9 +133,10 @@ class Writer {
       case kBroadcast:
         return Object(key, {type, {"value", operand(0)}, {"lanes", Integer(expr->type.lanes)}});
       case kShuffle:
-        return Object(key, {type,
-                            {"vectors", Add(expr->operands)},
-                            {"indices", List(expr->As<ShuffleNode>()->picks, [&](int pick) { return Integer(pick); })}});
+        return Object(key,
+                      {type,
+                       {"vectors", Add(expr->operands)},
+                       {"indices", List(expr->As<ShuffleNode>()->picks, [&](int pick) { return Integer(pick); })}});
       case kLet:
         return Object(key, {type, {"var", operand(0)}, {"value", operand(1)}, {"body", operand(2)}});
       case kLoad: {
@@ -174,9 +178,9 @@ class Writer {
   }
   int Add(const Range& range) { return Object("ir.Range", {{"min", Add(range.min)}, {"extent", Add(range.extent)}}); }
   int Add(const Region& region) {
-    return Object("ir.TensorRegion", {{"ty", Object("tirx.BufferRegionType", {})},
-                                      {"source", Add(region.buffer)},
-                                      {"region", Add(region.ranges)}});
+    return Object(
+        "ir.TensorRegion",
+        {{"ty", Object("tirx.BufferRegionType", {})}, {"source", Add(region.buffer)}, {"region", Add(region.ranges)}});
   }
   int Add(const MatchBuffer& match) {
     return Object("s_tir.MatchBufferRegion", {{"buffer", Add(match.buffer)}, {"source", Add(match.source)}});
@@ -192,7 +196,9 @@ class Writer {
   int Statement(const AllocBuffer& s) {
     return Object("tirx.AllocBuffer", {{"buffer", Add(s.buffer)}, {"annotations", Add(s.annotations)}});
   }
-  int Statement(const DeclBuffer& s) { return Object("tirx.DeclBuffer", {{"buffer", Add(s.buffer)}, {"data", Add(s.data)}}); }
+  int Statement(const DeclBuffer& s) {
+    return Object("tirx.DeclBuffer", {{"buffer", Add(s.buffer)}, {"data", Add(s.data)}});
+  }
   int Statement(const Store& s) {
     return Object("tirx.BufferStore",
                   {{"buffer", Add(s.access.buffer)}, {"value", Add(s.value)}, {"indices", Indices(s.access)}});
@@ -203,7 +209,9 @@ class Writer {
     return Object("tirx.IfThenElse",
                   {{"condition", Add(s.condition)}, {"then_case", Add(s.then_case)}, {"else_case", Add(s.else_case)}});
   }
-  int Statement(const While& s) { return Object("tirx.While", {{"condition", Add(s.condition)}, {"body", Add(s.body)}}); }
+  int Statement(const While& s) {
+    return Object("tirx.While", {{"condition", Add(s.condition)}, {"body", Add(s.body)}});
+  }
   int Statement(const Assert& s) {
     return Object("tirx.AssertStmt",
                   {{"condition", Add(s.condition)},
@@ -211,7 +219,8 @@ class Writer {
                    {"message_parts", List(s.message, [&](const std::string& part) { return Add(StringImm(part)); })}});
   }
   int Attribute(int node, const std::string& key, const Expr& value, const Stmt& body) {
-    return Object("tirx.AttrStmt", {{"node", node}, {"attr_key", Text(key)}, {"value", Add(value)}, {"body", Add(body)}});
+    return Object("tirx.AttrStmt",
+                  {{"node", node}, {"attr_key", Text(key)}, {"value", Add(value)}, {"body", Add(body)}});
   }
   int Statement(const Attr& s) {
     if (s.reducer) throw Unsupported("a reducer");
@@ -228,9 +237,10 @@ class Writer {
       return Attribute(Iter(Add(Range{s.min, s.extent}), Add(s.var), kThread, s.thread_tag),
                        s.thread_tag.starts_with("vthread") ? "virtual_thread" : "thread_extent", s.extent, s.body);
     }
-    const int thread = s.thread_tag.empty()
-                           ? kNone
-                           : Iter(kNone, Object("ir.Var", {{"ty", Add(s.var->type)}, {"name", Text("iter")}}), kThread, s.thread_tag);
+    const int thread =
+        s.thread_tag.empty()
+            ? kNone
+            : Iter(kNone, Object("ir.Var", {{"ty", Add(s.var->type)}, {"name", Text("iter")}}), kThread, s.thread_tag);
     return Object("tirx.For", {{"loop_var", Add(s.var)},
                                {"min", Add(s.min)},
                                {"extent", Add(s.extent)},

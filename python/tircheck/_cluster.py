@@ -29,7 +29,9 @@ def serve(program: str, request: str) -> str:
     thread = threading.get_ident()
     for _ in range(3):
         if thread not in children:
-            path = shutil.which(program) or shutil.which("tircheck", path=f"{os.path.dirname(sys.executable)}:{os.getenv('PATH')}")
+            path = shutil.which(program) or shutil.which(
+                "tircheck", path=f"{os.path.dirname(sys.executable)}:{os.getenv('PATH')}"
+            )
             if not path:
                 return json.dumps({"error": f"tircheck is not installed on {socket.gethostname()}"})
             ours, theirs = socket.socketpair()

@@ -140,7 +140,11 @@ class Stepper:
         else:
             with self.context:
                 # A function may edit the module that it is given.
-                mod = self.users[step](mod.clone()) if step in self.users else functools.reduce(lambda m, p: p(m), passes_of(step), mod)
+                mod = (
+                    self.users[step](mod.clone())
+                    if step in self.users
+                    else functools.reduce(lambda m, p: p(m), passes_of(step), mod)
+                )
             if not isinstance(mod, tvm.IRModule):
                 raise TypeError(f"it returned {type(mod).__name__}, not an IRModule")
         before, self.mod = self.mod, mod

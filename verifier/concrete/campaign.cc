@@ -129,7 +129,8 @@ class Campaign {
       last_ = finding;
     }
     const Finding original = *last_;
-    const Trial small = runner_.IsDear(kind) || options_.screens_with > 0 ? trial : Shrink(runner_, trial, original.kind);
+    const Trial small =
+        runner_.IsDear(kind) || options_.screens_with > 0 ? trial : Shrink(runner_, trial, original.kind);
     runner_.ExtendDeadline(options_);
     const Finding replayed = runner_.Replay(small);
     const bool stands = replayed.status == Status::kDiffer;
@@ -151,7 +152,8 @@ class Campaign {
       bool is_defined = Try(*trial, attempt < TrialSource::kLevels ? INT64_MAX : kSearchBudget);
       const bool mends = attempt == 0 && !is_defined && last_ && last_->fault->kind == FaultKind::kAssertion;
       if (options_.screens_with > 0 && !is_defined && attempt == TrialSource::kLevels) return;
-      if (!is_defined && options_.screens_with == 0 && (mends || attempt == kSearchAttempts - 1)) is_defined = Mend(*trial);
+      if (!is_defined && options_.screens_with == 0 && (mends || attempt == kSearchAttempts - 1))
+        is_defined = Mend(*trial);
       if (!is_defined) continue;
       home_ = std::move(trial);
       level_ = level;
