@@ -16,6 +16,7 @@ class Mutator : public ir::Rewriter {
     std::set<ir::Buffer> exposed;
     ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
       if (const auto* store = stmt->As<ir::Store>()) exposed.insert(store->access.buffer), ++stores_;
+      if (const auto* loop = stmt->As<ir::While>()) Protect(loop->condition);
       if (const auto* block = stmt->As<ir::Block>()) {
         for (const ir::MatchBuffer& match : block->matches) exposed.insert(match.source.buffer);
       }
@@ -54,7 +55,7 @@ class Mutator : public ir::Rewriter {
     } else {
       node = Rewriter::RewriteStmt(stmt)->node;
     }
-    if (auto* store = std::get_if<ir::Store>(&node); store && !store->value->type.is_handle() && Strikes(1))
+    if (auto* store = std::get_if<ir::Store>(&node); store && !store->value->type.is_handle() && !counters_.contains(store->access.buffer) && Strikes(1))
       Change(store->value);
     auto* loop = std::get_if<ir::For>(&node);
     if (loop && loop->kind == ir::ForKind::kSerial && loop->annotations.empty() &&
@@ -66,6 +67,12 @@ class Mutator : public ir::Rewriter {
   }
 
  private:
+  void Protect(const ir::Expr& condition) {
+    ir::ForEachExpr(condition, [&](const ir::Expr& expr) {
+      if (const auto* load = expr->As<ir::AccessNode>()) counters_.insert(load->access.buffer);
+    });
+  }
+
   bool Strikes(int rarity) {
     const bool strikes = random_.choose.OneIn(std::max(stores_, 1) * rarity);
     changes_ += strikes ? 1 : 0;
@@ -88,6 +95,8 @@ class Mutator : public ir::Rewriter {
   }
 
   Expressions random_;
+  /// A `while` relies on these to end.
+  std::set<ir::Buffer> counters_;
   int stores_ = 0;
   int changes_ = 0;
 };

@@ -18,7 +18,7 @@ ir::Module GenerateKernel(Chooser& choose);
 /// A tiled reduction on a GPU, whose sizes seldom divide its tiles.
 ir::Module GenerateRaggedKernel(Chooser& choose);
 
-/// A program that is defined wherever the given one is, short of an overflow.
+/// A program that is defined wherever the given one is, unless a changed value overflows or goes into an address.
 ir::Module Mutate(Chooser& choose, const ir::Module& program);
 
 /// The text of a lambda that is one-to-one on any shape of that rank. With `is_affine`, TVM can invert it.
