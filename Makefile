@@ -4,7 +4,8 @@
 BUILD_PACKAGES := g++ cmake ninja-build ccache git python3-dev python3-venv python3-pip zlib1g-dev libminizip-dev \
                   libfmt-dev libcli11-dev rapidjson-dev librapidcheck-dev libsqlite3-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev libeigen3-dev oclgrind pocl-opencl-icd
-LINT_PACKAGES := clang-format clang-tidy
+# From version 22, clang-tidy leaves system headers alone, and takes a third of the time.
+LINT_PACKAGES := clang-format clang-tidy-22
 
 VENV := build/venv
 # The Python package is built for the Python that the tests use.
@@ -60,7 +61,7 @@ lint: develop $(VENV)/installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	@printf '%s\n' $(filter %.cc,$(SOURCES)) | xargs -P "$$(nproc)" -n 1 clang-tidy -p build/dev --quiet 2>&1 | \
+	@printf '%s\n' $(filter %.cc,$(SOURCES)) | xargs -P "$$(nproc)" -n 1 clang-tidy-22 -p build/dev --quiet 2>&1 | \
 	  { ! grep -v 'warnings\? generated'; }
 
 format: $(VENV)/installed

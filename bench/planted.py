@@ -1,4 +1,4 @@
-"""Plants one mistake at a time in the source of our passes, and times how long `fuzz --target builtin` takes to find it.
+"""Plants one mistake at a time in the source of our passes, and times `fuzz --target builtin` until it finds that.
 
 python bench/planted.py TIRCHECK
 """
@@ -19,14 +19,15 @@ MISTAKES = [
     (
         "Specialize",
         "specialize.cc",
-        "result == expr ? expr : Fold(result)",
-        "result == expr ? expr : Fold(ir::IsComparison(result->kind) ? ir::Not(result) : result)",
+        "Fold(result)",
+        "Fold(ir::IsComparison(result->kind) ? ir::Not(result) : result)",
     ),
     (
         "ComputeInline",
         "compute_inline.cc",
         "return ir::Substitute(store_.value, values);",
-        "if (values.size() > 1) values.begin()->second = std::next(values.begin())->second; return ir::Substitute(store_.value, values);",
+        "if (values.size() > 1) values.begin()->second = std::next(values.begin())->second;"
+        "return ir::Substitute(store_.value, values);",
     ),
     ("CacheRead", "cache.cc", "(use == ir::AccessUse::kLoad || copy_out)", "use != ir::AccessUse::kAddress"),
     ("CacheRead", "cache.cc", "return MaySee(load, store, round_);", "return load.order < 0;"),

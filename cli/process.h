@@ -2,19 +2,15 @@
 #pragma once
 
 #include <malloc.h>
-#include <pthread.h>
 
-#include <cstddef>
+#include "worker/stack.h"
 
 namespace tircheck::cli {
 
 /// Walks over the IR recurse, so work is done on threads whose stacks hold the deepest program that is allowed.
 /// Freed memory is kept, since each run would otherwise fault its pages in again.
 inline void TuneProcess() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{128} << 20);
-  pthread_setattr_default_np(&attributes);
+  worker::SetThreadStack(128);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_TOP_PAD, 4 << 20);

@@ -68,7 +68,12 @@ bool JudgeStep(const ir::Module& before, const ir::Module& after, Options option
   options = WithRigor(std::move(options), rigor);
   // This also sets the size past which a pair is sampled.
   options.timeout_seconds = options.screens_with > 0 ? 2 : Options().timeout_seconds;
-  Verdict verdict = check(before, after, options);
+  Verdict verdict;
+  try {
+    verdict = check(before, after, options);
+  } catch (const InputError& misfit) {
+    verdict.reason = misfit.what();
+  }
   if (verdict.status != Status::kRefuted) return NoteVerdict({.verdict = std::move(verdict)}, outcome);
   return NoteVerdict({options.pass, std::move(verdict), before, after, options}, outcome);
 }

@@ -117,7 +117,8 @@ Region Rewriter::RewriteRegion(const Region& region) {
 Buffer Rewriter::RewriteBufferDefinition(const Buffer& buffer) {
   BufferNode fields = *buffer;
   Fields{*this}.All(fields.shape, fields.strides, fields.elem_offset);
-  return replaced_[buffer] = LayoutOf(fields) == LayoutOf(*buffer) ? buffer : NewBuffer(std::move(fields));
+  if (LayoutOf(fields) == LayoutOf(*buffer)) return replaced_[buffer] = buffer;
+  return replaced_[buffer] = NewBuffer(std::move(fields));
 }
 
 Buffer Rewriter::Current(const Buffer& buffer) const {

@@ -336,7 +336,7 @@ class Mutator final : public ir::Rewriter {
   Stmt Change(const ir::Seq& seq, const Stmt& stmt) {
     std::vector<Stmt> stmts = seq.stmts;
     for (auto it = stmts.begin(); it != stmts.end(); ++it) {
-      const Stmt own = *it;
+      const Stmt own = *it;  // NOLINT(performance-unnecessary-copy-initialization): it is moved about below
       if (own->As<ir::AllocBuffer>() && Sink(stmts, it)) return ir::MakeSeq(stmts);
       if (IsDefinition(own) || !IsChosen(IsBarrier(own) ? kBarrier : own->As<ir::Assert>() ? kGuard : kOrder)) continue;
       const uint64_t choice = dice_.Roll(5);

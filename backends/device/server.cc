@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include "backends/device/device.h"
 #include "report/fields.h"
 #include "worker/child.h"
+#include "worker/stack.h"
 
 namespace tircheck::backends {
 namespace {
@@ -64,10 +64,7 @@ std::string FirstError(const std::string& log) {
 
 void ServeDevice() {
   // A device that is the CPU keeps the private arrays of a whole block on one thread's stack.
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{512} << 20);
-  pthread_setattr_default_np(&attributes);
+  worker::SetThreadStack(512);
   FILE* requests = fdopen(worker::kLineDescriptor, "r");
   Server server;
   char* line = nullptr;

@@ -55,7 +55,8 @@ class Mutator : public ir::Rewriter {
     } else {
       node = Rewriter::RewriteStmt(stmt)->node;
     }
-    if (auto* store = std::get_if<ir::Store>(&node); store && !store->value->type.is_handle() && !counters_.contains(store->access.buffer) && Strikes(1))
+    if (auto* store = std::get_if<ir::Store>(&node);
+        store && !store->value->type.is_handle() && !counters_.contains(store->access.buffer) && Strikes(1))
       Change(store->value);
     auto* loop = std::get_if<ir::For>(&node);
     if (loop && loop->kind == ir::ForKind::kSerial && loop->annotations.empty() &&

@@ -29,7 +29,8 @@ std::string MapWords(const std::string& text, const std::function<std::string(co
 }
 
 std::optional<int64_t> WholeNumber(const std::string& word) {
-  if (word.size() > 18 || word.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+  if (word.empty() || word.size() > 18 || word.find_first_not_of("0123456789") != std::string::npos)
+    return std::nullopt;
   return std::stoll(word);
 }
 
@@ -56,7 +57,9 @@ void AddTextEdits(const Case& given, std::vector<Case>& cases) {
       if (type == plain || type == "int32") continue;
       add([&](const std::string& word) {
         const bool is_fraction = plain == "int32" && type.find("float") <= 1 && word.find('.') != std::string::npos;
-        if (is_fraction) return std::to_string(std::max<int64_t>(std::atoll(word.c_str()), word == "0.0" ? 0 : 1));
+        if (is_fraction)
+          return std::to_string(
+              std::max<int64_t>(WholeNumber(word.substr(0, word.find('.'))).value_or(1), word == "0.0" ? 0 : 1));
         return word == type || word.starts_with(type + "x") ? plain + word.substr(type.size()) : word;
       });
     }

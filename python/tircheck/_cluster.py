@@ -25,7 +25,7 @@ Message = dict[str, Any]
 
 def serve(program: str, request: str) -> str:
     """Runs on a worker. Each of its threads keeps one child, which ends by itself once it has been idle for long."""
-    children = vars(distributed.get_worker()).setdefault("tircheck_children", {})  # type: ignore[no-untyped-call]
+    children = vars(distributed.get_worker()).setdefault("tircheck_children", {})
     thread = threading.get_ident()
     for _ in range(3):
         if thread not in children:

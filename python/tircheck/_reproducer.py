@@ -20,7 +20,7 @@ Argument = dict[str, Any]
 def expose(mod: Any) -> tuple[Any, list[Argument]]:
     """Makes parameters of the root block's buffers, so that they get guard zones too, and start out as junk."""
     func = mod["main"]
-    root = getattr(func.body, "block", None)
+    root: Any = getattr(func.body, "block", None)
     buffers = list(root.alloc_buffers) if root is not None else []
     if not buffers or not all(isinstance(extent, tvm.tirx.IntImm) for buffer in buffers for extent in buffer.shape):
         return mod, []

@@ -69,7 +69,7 @@ def passes_of(step: str) -> Any:
 def steps_made_by(build: Callable[[], object]) -> list[str]:
     """The calls with which `build` makes its passes. A run of ThreadSync is one step."""
     steps: list[str] = []
-    originals = {}
+    originals: dict[str, Any] = {}
 
     def noted(name: str, *arguments: object, **keywords: object) -> Any:
         spelled = [json.dumps(value) if isinstance(value, str) else repr(value) for value in arguments]

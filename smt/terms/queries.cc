@@ -180,7 +180,7 @@ class Terms::Encoder {
     };
     switch (atom.kind) {
       case Kind::kDigits: {
-        const z3::expr floor = FloorByConstant(a, atom.lower);
+        z3::expr floor = FloorByConstant(a, atom.lower);
         if (atom.count == 0) return floor;
         return width_ > 0 ? floor - FloorByConstant(floor, atom.count) * Number(atom.count)
                           : Modulo(floor, Number(atom.count));

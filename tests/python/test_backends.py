@@ -140,8 +140,7 @@ class Module:
     assert verdict.verdict == "tested", verdict
 
 
-def test_a_large_program_is_compared_on_a_sample():
-    program = """
+LARGE = """
 @T.prim_func(s_tir=True)
 def main(A: T.Buffer((2048, 512), "uint8"), B: T.Buffer((2048, 2048), "uint8")):
     for i, j, k in T.grid(2048, 2048, 512):
@@ -151,7 +150,10 @@ def main(A: T.Buffer((2048, 512), "uint8"), B: T.Buffer((2048, 2048), "uint8")):
                 B[vi, vj] = T.uint8(0)
             B[vi, vj] = B[vi, vj] + A[vi, vk] * A[vj, vk]
 """
-    verdict = check_backend(program, "llvm", timeout=120)
+
+
+def test_a_large_program_is_compared_on_a_sample():
+    verdict = check_backend(LARGE, "llvm", timeout=120)
     assert (verdict.verdict, verdict.method) == ("tested", "sampled"), verdict
 
 
@@ -202,20 +204,30 @@ def test_a_kernel_that_does_not_compile_is_unknown(saved, tmp_path):
     assert "nonsense" in verdict.reason
 
 
+def with_wrong_c(tircheck, folder, monkeypatch, text, edit):
+    """The verdict for the `c` target, if its compiler first has sed edit the source."""
+    compiler, program = folder / "g++", folder / "program.py"
+    compiler.write_text(
+        f"#!/bin/sh\nfor file; do case $file in *.c) sed -i '{edit}' $file;; esac; done\nexec g++ \"$@\"\n"
+    )
+    compiler.chmod(0o755)
+    program.write_text(text)
+    monkeypatch.setenv("CXX", str(compiler))
+    return json.loads(backend(tircheck, program, "--target", "c", "--timeout", 15, "--json").stdout)
+
+
+def test_a_sample_finds_code_that_stops_one_row_short(tircheck, tmp_path, monkeypatch):
+    record = with_wrong_c(tircheck, tmp_path, monkeypatch, LARGE.replace("2048", "1024"), "s/i < 1024/i < 1023/")
+    assert (record["verdict"], record["method"], record["pass"]) == ("refuted", "sampled", GENERATOR), record
+    assert record["witness"]["cell"].startswith("B[1023,")
+
+
 @pytest.mark.parametrize(
     ("action", "kind"),
     [("__builtin_trap()", "crash"), ('for (;;) asm("")', "nontermination"), ("B[-1] = 0", "out-of-bounds")],
 )
 def test_wrong_code_for_the_cpu_is_refuted(tircheck, tmp_path, monkeypatch, action, kind):
-    compiler, program = tmp_path / "g++", tmp_path / "program.py"
-    compiler.write_text(
-        f"#!/bin/sh\nfor file; do case $file in *.c) sed -i 's/B.i. = /{action}; &/' $file;; esac; done\n"
-        'exec g++ "$@"\n'
-    )
-    compiler.chmod(0o755)
-    program.write_text(elementwise("T.floor(A[i])"))
-    monkeypatch.setenv("CXX", str(compiler))
-    record = json.loads(backend(tircheck, program, "--target", "c", "--timeout", 15, "--json").stdout)
+    record = with_wrong_c(tircheck, tmp_path, monkeypatch, elementwise("T.floor(A[i])"), f"s/B.i. = /{action}; &/")
     assert (record["verdict"], record["kind"], record["pass"]) == ("refuted", kind, GENERATOR), record
 
 

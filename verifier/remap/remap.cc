@@ -149,7 +149,7 @@ class Judge {
   /// As in TVM, `x % c` takes all of `c`. Any other number is made as small as it can be.
   std::optional<Polynomial> ExtentOf(size_t axis, const Holds& holds) {
     const ir::Expr& result = remapping_.map.results[axis];
-    const Polynomial guess = spans_.Tidy(spans_.Of(result).high + 1);
+    Polynomial guess = spans_.Tidy(spans_.Of(result).high + 1);
     const bool is_enough = holds(axis, guess);
     if (is_enough && (!guess.AsConstant() || result->kind == ir::ExprKind::kFloorMod)) return guess;
     if (!is_enough && (!remapping_.symbols.empty() || !holds(axis, INT64_MAX))) return std::nullopt;
