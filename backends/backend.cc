@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "backends/blame.h"
 #include "backends/bundle_files.h"
 #include "backends/generated_code.h"
 #include "interpreter/unfold.h"
 #include "ir/print.h"
 #include "ir/read.h"
-#include "ir/text.h"
 #include "ir/visitor.h"
 #include "verifier/check.h"
 #include "verifier/concrete/campaign.h"
@@ -20,8 +20,6 @@ namespace {
 
 using Status = Verdict::Status;
 using verifier::Subject;
-
-constexpr const char* kCodeGenerator = "the code generator";
 
 /// A real call would reach whatever has that name, which may be anything in the C library.
 void RequireSelfContained(const ir::Module& module) {
@@ -70,39 +68,6 @@ Verdict JudgeFunction(Build& build, const Subject& subject, const Options& optio
   if (verdict.passes())
     verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   return verdict;
-}
-
-/// Each code generator gives LowerIntrin the rules that turn builtins into calls to its target's library.
-bool IsOwnRule(const std::string& pass, const Verdict& refutation) {
-  const std::optional<Scene>& scene = refutation.witness->after;
-  return pass == "LowerIntrin" && scene && scene->statement.find("T.call_pure_extern(") != std::string::npos;
-}
-
-/// The first pass that the checker refutes, or else the code generator. The witness says why.
-std::string Blame(Build& build, Options options, Witness& witness) {
-  options.allows_unused = true;
-  const std::vector<Step> steps = build.Steps();
-  std::vector<std::string> undecided;
-  const auto add = [&](const std::string& text) { witness.extent += (witness.extent.empty() ? "" : " ") + text; };
-  for (size_t i = 0; i < steps.size(); ++i) {
-    options.pass = steps[i].pass;
-    options.next_pass = i + 1 < steps.size() ? steps[i + 1].pass : "";
-    Verdict verdict;
-    try {
-      const ir::Module before = ir::ParseModule(steps[i].before, "before");
-      options.function = before.Find(options.function) ? options.function : "";
-      verdict = check(before, ir::ParseModule(steps[i].after, "after"), options);
-    } catch (const InputError& error) {
-      verdict.reason = error.what();
-    }
-    if (verdict.status == Status::kRefuted) {
-      add(fmt::format("By itself, {} {}.", options.pass, verdict.reason));
-      return IsOwnRule(options.pass, verdict) ? kCodeGenerator : options.pass;
-    }
-    if (!verdict.passes()) undecided.push_back(options.pass);
-  }
-  add(undecided.empty() ? "No pass is refuted." : "No pass is refuted, but not decided are: " + Join(undecided) + ".");
-  return kCodeGenerator;
 }
 
 void Judge(Workers& workers, const Request& request, const Options& options, report::Record& record) {

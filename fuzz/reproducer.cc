@@ -143,10 +143,11 @@ std::string WriteReproducer(const Outcome& reduced, const Verdict& verdict, cons
       "from tvm.script import tirx as T\nfrom tvm.target import Target\n\n\n"
       "@I.ir_module(check_well_formed=False)\n{}\n\nARGUMENTS = {}\n\nsys.path.append(\".\")\n"
       "context = tvm.transform.PassContext(config=json.loads({}))\nmod = before = Module\n{}show(before, mod, {}, {}, "
-      "ARGUMENTS)\n",
+      "ARGUMENTS, is_pass={})\n",
       worker::TextOf(worker::Script::kReproducer), script.substr(script.find("class Module:")), arguments,
       Quote(given.config), Statements(given), builds,
-      Quote(is_backend ? setup.target.substr(setup.target.rfind(':') + 1) : "llvm"));
+      Quote(is_backend ? setup.target.substr(setup.target.rfind(':') + 1) : "llvm"),
+      is_backend || !IsPrimitive(given.steps.back()) ? "True" : "False");
 }
 
 }  // namespace tircheck::fuzz

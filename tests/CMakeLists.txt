@@ -5,7 +5,7 @@ endif()
 tircheck_headers(eigen Eigen/Core eigen-mirror/eigen 3.4.0 .)
 
 # What the tests share with the tools.
-set(support generator.cc mutator.cc pass_programs.cc second_opinion.cc)
+set(support generator.cc mutator.cc second_opinion.cc)
 add_library(tircheck_test_support STATIC ${support})
 target_compile_options(tircheck_test_support PRIVATE -O1)
 target_link_libraries(tircheck_test_support PUBLIC tircheck_fuzz)

@@ -48,7 +48,7 @@ class Kernel : Expressions {
     const int tile = choose.Between(2, 4);
     const int depth = choose.Between(2, 6);
     const int rows = choose.Between(1, 9);
-    const int columns = choose.Between(1, 14);
+    const int columns = choose.Between(1, choose.OneIn(2) ? 3 : 14);
     const auto buffer = [&](const char* name, std::initializer_list<int> extents, const char* storage) {
       ir::BufferNode node{name, type, {}, {}, Literal(0), storage};
       for (const int extent : extents) node.shape.push_back(Literal(extent));
@@ -78,7 +78,7 @@ class Kernel : Expressions {
              MakeStmt(ir::Store{sum, Binary(choose.OneOf({kAdd, kAdd, kSub, kMax, kMin}), ir::Load(sum), term)}));
     const Stmt body =
         MakeSeq({MakeStmt(ir::AllocBuffer{sum.buffer}), MakeStmt(ir::AllocBuffer{shared}),
-                 When(below(row, rows), MakeStmt(ir::Store{sum, ir::Constant(type, choose.OneOf({0, 0, 2, -9}))})),
+                 When(below(row, rows), MakeStmt(ir::Store{sum, ir::Constant(type, choose.OneOf({0, 0, 100, -100}))})),
                  Loop(ko, Literal((columns + depth - 1) / depth),
                       MakeSeq({Loop(f, Literal(depth), fetch), Loop(ki, Literal(depth), update)})),
                  When(below(row, rows), MakeStmt(ir::Store{{output, {row}}, ir::Load(sum)}))});

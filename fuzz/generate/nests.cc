@@ -200,6 +200,23 @@ class Nests : Expressions {
     return MakeSeq({MakeStmt(ir::AllocBuffer{buffer}), fill});
   }
 
+  /// An allocation of which only a part is used, which may move with the loops outside.
+  Stmt Window() {
+    const int width = choose.Between(1, 4);
+    const int room = choose.Between(1, 6);
+    const Buffer buffer = NewBuffer(NewName("L"), SomeType(), {Literal(width + room)});
+    const Expr start = Index(Literal(room + 1));
+    const Var var = NewIndex("i");
+    const Stmt fill = Nested([&] {
+      Enter(var, Literal(width));
+      return MakeStmt(ir::Store{{buffer, {ir::Sum(start, var)}}, Value(buffer->dtype, 1)});
+    });
+    const Expr cell = ir::Load({buffer, {ir::Sum(start, Index(Literal(width)))}});
+    const ir::Access result = AccessTo(choose.OneOf(context_.writable));
+    return MakeSeq({MakeStmt(ir::AllocBuffer{buffer}), Loop(var, Literal(width), fill),
+                    MakeStmt(ir::Store{result, As(result.type(), cell)})});
+  }
+
   Stmt View() {
     const Buffer source = choose.OneOf(context_.writable);
     Expr cells = Literal(1);
@@ -302,6 +319,7 @@ class Nests : Expressions {
       return MakeStmt(ir::IfThenElse{condition, then_case, choose.OneIn(3) ? Body(depth - 1) : nullptr});
     }
     if (choose.Uses(kMatches, 4)) return choose.OneIn(2) ? Match(depth) : BlockWithAllocation(depth);
+    if (choose.Uses(kAllocations, 6)) return Window();
     if (choose.Uses(kStaging, 8)) return Pipelined();
     if (choose.Uses(kWhile, 10)) return While(depth);
     return context_.loops < 3 && !choose.OneIn(2 + 6 / (context_.loops + 1)) ? For(depth) : Store();

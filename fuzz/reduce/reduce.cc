@@ -90,7 +90,9 @@ class Reducer {
     if ((OdditiesOf(candidate) & ~OdditiesOf(now())).any()) return false;
     Size size = SizeOf(candidate);
     if (size >= size_ || !tried_.insert(std::hash<std::string>()(std::get<4>(size))).second) return false;
-    if (candidate.program.functions[0].body != now().program.functions[0].body) {
+    const ir::Function& function = candidate.program.functions[0];
+    const ir::Function& known = now().program.functions[0];
+    if (function.body != known.body || function.params.size() != known.params.size()) {
       const Promises promises = PromisesOf(candidate.program);
       if (!promises.keeps_ranges || promises.is_judged < promises_.is_judged ||
           promises.covers_domains < promises_.covers_domains)

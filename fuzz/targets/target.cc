@@ -21,7 +21,7 @@ class OwnPasses : public Target {
   ir::Module DrawProgram(Chooser& choose) override {
     // With a symbolic size our passes need Z3, and take ten times as long.
     if (!choose.OneIn(4)) choose.Forbid(Feature::kSymbolic);
-    return choose.OneIn(64)  ? GenerateRaggedKernel(choose)
+    return choose.OneIn(48)  ? GenerateRaggedKernel(choose)
            : choose.OneIn(2) ? GenerateStages(choose)
                              : GenerateNests(choose);
   }

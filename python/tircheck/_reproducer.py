@@ -22,7 +22,7 @@ def expose(mod: Any) -> tuple[Any, list[Argument]]:
     func = mod["main"]
     root: Any = getattr(func.body, "block", None)
     buffers = list(root.alloc_buffers) if root is not None else []
-    if not buffers or not all(isinstance(extent, tvm.tirx.IntImm) for buffer in buffers for extent in buffer.shape):
+    if not buffers or not all(isinstance(n, tvm.tirx.IntImm) and n.value > 0 for b in buffers for n in b.shape):
         return mod, []
     block = type(root)([], [], [], root.name_hint, root.body)
     body = type(func.body)([], func.body.predicate, block)
@@ -84,13 +84,15 @@ def judge(mod: Any, target: str, arguments: list[Any] | None) -> str:
     return "; ".join(sorted(problems)) or (defect if first == second else "it copies memory from outside its buffers")
 
 
-def show(before: Any, after: Any, builds: dict[str, Any], target: str, arguments: list[Any] | None) -> None:
-    """The last of `builds` has the fault. The one before it has it too if the default pipeline is to blame."""
+def show(
+    before: Any, after: Any, builds: dict[str, Any], target: str, arguments: list[Any] | None, is_pass: bool
+) -> None:
+    """The last of `builds` has the fault. If a pass is to blame, building "before" may well run into it too."""
     print(before.script(), "\n\n# becomes\n\n", after.script(), "\n", sep="", flush=True)
     problems = []
     for label, mod in builds.items():
         problems.append(judge(mod, target, arguments))
         print(f"{label}: {problems[-1] or ('not run' if arguments is None else 'right')}", flush=True)
-    if problems[-1] and not problems[0].startswith("TVM "):
+    if problems[-1] and not (problems[0].startswith("TVM ") if is_pass else problems[0]):
         sys.exit(1)
     print("That does not show the fault. Read the two programs.")
