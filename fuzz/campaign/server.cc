@@ -1,6 +1,7 @@
 #include "fuzz/campaign/server.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -98,7 +99,9 @@ class Server {
     LimitProcessorTime(setup_.seconds * 60);
     const auto start = std::chrono::steady_clock::now();
     const Case given = ParseCase(task.suspect.given);
-    const int signal = SignalOf(task);
+    const Signature& signature = task.suspect.signature;
+    const bool hangs_here = signature.kind == "hang" && signature.pass == Fatal(given, SIGPROF).failure->pass;
+    const int signal = hangs_here ? SIGPROF : SignalOf(task);
     const std::optional<Outcome> reduced = signal == 0 ? Reduce(*target_, given) : Fatal(given, signal);
     if (!reduced) return {};
     const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -180,6 +183,8 @@ void Serve(const std::string& version, const std::string& python,
     } catch (const InputError& error) {
       result = {error.what()};
     }
+    // One large check must not leave the process large for the rest of the campaign.
+    malloc_trim(0);
     const std::string reply = ToJson(std::move(result)) + "\n";
     if (send(kLineDescriptor, reply.data(), reply.size(), MSG_NOSIGNAL) != std::ssize(reply)) return;
   }
