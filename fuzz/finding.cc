@@ -60,7 +60,7 @@ report::Record RecordOf(const Failure& failure, const Setup& setup) {
   try {
     Verdict verdict = check(ir::ParseModule(ir::PrintModule(failure.before), record.before),
                             ir::ParseModule(ir::PrintModule(*failure.after), record.after), options);
-    if (verdict.status != Verdict::Status::kRefuted) return record;
+    if (verdict.status != Verdict::Status::kRefuted || verdict.kind != failure.verdict.kind) return record;
     record.verdict = std::move(verdict);
   } catch (const InputError&) {
     // A program can be ill-formed in ways that no script can spell.

@@ -33,6 +33,7 @@ class Solver::Encoder {
 
   z3::solver NewSolver(const Solver& owner, const z3::expr& goal) {
     z3::solver solver = LimitedSolver(owner.resource_limit, owner.deadline, goal.is_quantifier());
+    if (owner.arithmetic_ == Arithmetic::kOlder && !goal.is_quantifier()) solver.set("arith.solver", 2U);
     for (const Expr& fact : owner.facts_) solver.add(Holds(fact));
     solver.add(goal);
     solver.add(ranges_);
@@ -198,7 +199,7 @@ Expr Opaque(Type type, const std::string& name, std::vector<Expr> operands) {
   return ir::Call(type, ir::Builtin::kCallPureExtern, std::move(operands));
 }
 
-Solver::Solver() = default;
+Solver::Solver(Arithmetic arithmetic) : arithmetic_(arithmetic) {}
 Solver::~Solver() = default;
 
 Solver::Encoder& Solver::encoder() { return *(encoder_ ? encoder_ : encoder_ = std::make_unique<Encoder>()); }

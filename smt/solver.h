@@ -22,7 +22,10 @@ ir::Expr Opaque(ir::Type type, const std::string& name, std::vector<ir::Expr> op
 /// Z3 starts with the first query. Each query has a fixed resource limit, so that answers repeat.
 class Solver {
  public:
-  Solver();
+  /// Z3 has two cores for arithmetic. The newer is stronger on products of unknowns, but in Z3 5.5 its
+  /// `nla::core::check` crashes on a few of the queries that our passes make of random programs.
+  enum class Arithmetic : uint8_t { kNewer, kOlder };
+  explicit Solver(Arithmetic arithmetic = Arithmetic::kNewer);
   ~Solver();
 
   /// For each query, in Z3's own units.
@@ -61,6 +64,7 @@ class Solver {
   class Encoder;
   Encoder& encoder();
 
+  Arithmetic arithmetic_;
   std::vector<ir::Expr> facts_;
   std::unique_ptr<Encoder> encoder_;
 };

@@ -30,7 +30,9 @@ TEST(Fuzz, ProgramsAndTheirMutantsAreValidAndKeepTheirPromises) {
                          : number % 5 < 4  ? GenerateStages(choose, number % 20 == 2)
                          : number % 10 < 5 ? GenerateKernel(choose)
                                            : GenerateRaggedKernel(choose);
+    const Oddities oddities = OdditiesOf({program});
     if (number % 3 == 0) program = Mutate(choose, program);
+    ASSERT_EQ(OdditiesOf({program})[kOddReduction], oddities[kOddReduction]) << ir::PrintModule(program);
     const std::string text = ir::PrintModule(program);
     const ir::Inspection inspection = ir::Inspect(program, program.functions[0]);
     ASSERT_FALSE(inspection.defect) << inspection.defect->message << "\n" << text;

@@ -50,7 +50,10 @@ class Mutator : public ir::Rewriter {
     if (auto* block = std::get_if<ir::Block>(&node)) {
       if (!block->iters.empty()) random_.scope.indices.clear();
       for (const ir::BlockIter& iter : block->iters) Enter(iter.var, iter.domain);
+      const bool was_reducing = is_reducing_;
+      is_reducing_ |= std::ranges::count(block->iters, ir::IterKind::kReduce, &ir::BlockIter::kind) > 0;
       block->body = RewriteStmt(block->body);
+      is_reducing_ = was_reducing;
       if (changes_ > changes) block->reads = block->writes = std::nullopt;
     } else {
       node = Rewriter::RewriteStmt(stmt)->node;
@@ -87,10 +90,15 @@ class Mutator : public ir::Rewriter {
     random_.scope.indices.push_back({var});
   }
 
-  /// Either the whole value, or one side of it, so that a reduction often stays one.
+  /// Either the whole value, or its right side. A reduction promises that its order is free, so only its term may
+  /// change.
   void Change(ir::Expr& value) {
     random_.data_type = value->type.element();
-    const bool descends = value->kind <= ir::ExprKind::kMul && !random_.choose.OneIn(3);
+    const bool descends =
+        value->kind <= ir::ExprKind::kMul || value->kind == ir::ExprKind::kMin || value->kind == ir::ExprKind::kMax
+            ? is_reducing_ || !random_.choose.OneIn(3)
+            : false;
+    if (is_reducing_ && !descends) return;
     value = descends ? ir::Binary(value->kind, value->operands[0], random_.Operate(value->operands[1], 1))
                      : random_.Operate(value, random_.choose.Between(1, 2));
   }
@@ -98,6 +106,7 @@ class Mutator : public ir::Rewriter {
   Expressions random_;
   /// A `while` relies on these to end.
   std::set<ir::Buffer> counters_;
+  bool is_reducing_ = false;
   int stores_ = 0;
   int changes_ = 0;
 };

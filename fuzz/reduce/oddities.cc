@@ -9,22 +9,6 @@ namespace {
 
 using ir::Expr;
 
-enum Oddity : uint8_t {
-  kEmptyExtent,
-  kConstantCondition,
-  /// In a program that is scheduled: a store or an allocation outside the blocks.
-  kLooseStatement,
-  /// A block runs again for the same values of its axes.
-  kUnusedLoop,
-  /// A block writes one cell for several values of a spatial axis, or several for a reduce axis.
-  kMisusedAxis,
-  /// A block has an init, but does not accumulate into the cell that this sets.
-  kOddReduction,
-  kIdleBlock,
-  /// By its strides, two elements of a buffer share a cell.
-  kOverlap,
-};
-
 bool Mentions(const Expr& expr, const ir::Var& var) {
   return ir::Contains(expr, [&](const Expr& part) { return part == var; });
 }

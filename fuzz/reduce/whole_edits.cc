@@ -158,7 +158,9 @@ std::vector<Case> WholeEdits(const Case& given) {
   });
   // As a parameter it needs neither its producer nor its consumer.
   for (const ir::Buffer& buffer : buffers) {
-    if (buffer->scope != "global") continue;
+    // The layout of a parameter is part of the signature.
+    const auto moves = [](const std::string& step) { return step.starts_with("sch.transform_layout("); };
+    if (buffer->scope != "global" || std::ranges::any_of(given.steps, moves)) continue;
     cases.push_back(WithBody(given, Remover(buffer).RewriteStmt(function.body)));
     cases.back().program.functions[0].params.push_back({nullptr, buffer});
   }
