@@ -81,7 +81,7 @@ bool IsCovered(const Site& load, const std::vector<Site>& stores, const Round& r
     guesses.merge(GuessIteration(others[i], load, round));
     any = ir::Binary(kOr, any, AllOf(choices[i]));
   }
-  smt::Solver solver(smt::Solver::Arithmetic::kOlder);
+  smt::Solver solver(smt::Solver::Overflow::kIgnored);
   for (const Expr& fact : Running(load)) solver.Assume(fact);
   return solver.ProvesIfDefined(ir::Substitute(any, guesses)) || solver.ProvesForSome(chosen, any);
 }

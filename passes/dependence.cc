@@ -61,7 +61,7 @@ Expr WithinAxes(const Site& site, const std::vector<Expr>& shape) {
 
 bool Follows(const Conditions& facts, const Expr& goal) {
   if (const std::optional<bool> answer = smt::FollowsInBoxes(facts, goal)) return *answer;
-  smt::Solver solver(smt::Solver::Arithmetic::kOlder);
+  smt::Solver solver(smt::Solver::Overflow::kIgnored);
   AssumeAll(solver, facts);
   return solver.ProvesIfDefined(goal);
 }
@@ -127,7 +127,7 @@ void RequireWithinAxes(const BufferUsage& usage) {
   for (const Site& site : usage.sites) {
     if (shape.size() < 2 || !site.is_exact || site.kind > Site::Kind::kStore) continue;
     if (smt::FollowsInBoxes(Running(site), WithinAxes(site, shape)) == true) continue;
-    smt::Solver solver(smt::Solver::Arithmetic::kOlder);
+    smt::Solver solver(smt::Solver::Overflow::kIgnored);
     AssumeAll(solver, Running(site));
     // Where it also leaves the allocation, the program is undefined.
     Expr position = ir::IntImm(ir::Type::Int(64), 0);

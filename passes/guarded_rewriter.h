@@ -30,7 +30,7 @@ class GuardedRewriter : public ir::Rewriter {
   ir::StmtNode::Variant Rewrite(ir::For loop);
   ir::StmtNode::Variant Rewrite(ir::Block block);
 
-  smt::Solver solver_{smt::Solver::Arithmetic::kOlder};
+  smt::Solver solver_{smt::Solver::Overflow::kIgnored};
   std::vector<ir::Var> defined_;
   int line_ = 0;
 };

@@ -26,6 +26,8 @@ struct Term {
 
 class Solver::Encoder {
  public:
+  explicit Encoder(Overflow overflow) : overflow_(overflow) {}
+
   z3::expr Holds(const Expr& condition) {
     const Term term = Encode(condition);
     return term.defined && term.value != 0;
@@ -33,7 +35,6 @@ class Solver::Encoder {
 
   z3::solver NewSolver(const Solver& owner, const z3::expr& goal) {
     z3::solver solver = LimitedSolver(owner.resource_limit, owner.deadline, goal.is_quantifier());
-    if (owner.arithmetic_ == Arithmetic::kOlder && !goal.is_quantifier()) solver.set("arith.solver", 2U);
     for (const Expr& fact : owner.facts_) solver.add(Holds(fact));
     solver.add(goal);
     solver.add(ranges_);
@@ -59,6 +60,10 @@ class Solver::Encoder {
     return value >= Number(type.lowest()) && value <= z3_.int_val(static_cast<uint64_t>(type.highest()));
   }
 
+  z3::expr KnownToFit(Type type, const z3::expr& value) {
+    return type.traps() && overflow_ == Overflow::kIgnored ? z3_.bool_val(true) : Fits(type, value);
+  }
+
   z3::expr Wrapped(Type type, const z3::expr& value) {
     if (!IsBounded(type)) return value;
     const z3::expr wrapped =
@@ -68,7 +73,7 @@ class Solver::Encoder {
 
   /// The result of an operation, given its exact value.
   Term Result(Type type, const z3::expr& exact, const z3::expr& defined) {
-    return type.traps() ? Term{exact, defined && Fits(type, exact)} : Term{Wrapped(type, exact), defined};
+    return type.traps() ? Term{exact, defined && KnownToFit(type, exact)} : Term{Wrapped(type, exact), defined};
   }
 
   Term Uninterpreted(const std::string& name, Type type, const std::vector<Expr>& operands, bool is_total = false) {
@@ -84,7 +89,7 @@ class Solver::Encoder {
       signature += ":" + ToString(operand->type);
     }
     const z3::expr value = z3_.function(signature.c_str(), sorts, z3_.int_sort())(values);
-    ranges_.push_back(Fits(type.element(), value));
+    ranges_.push_back(KnownToFit(type.element(), value));
     return {value, is_total
                        ? defined
                        : defined && z3_.function(("defined " + signature).c_str(), sorts, z3_.bool_sort())(values)};
@@ -187,6 +192,7 @@ class Solver::Encoder {
     return {widens ? a.value : Wrapped(type, expr->kind == kCast ? a.value : -1 - a.value), a.defined};
   }
 
+  Overflow overflow_;
   z3::context& z3_ = Context();
   /// That each variable and uninterpreted value lies in its type.
   z3::expr_vector ranges_{z3_};
@@ -199,10 +205,10 @@ Expr Opaque(Type type, const std::string& name, std::vector<Expr> operands) {
   return ir::Call(type, ir::Builtin::kCallPureExtern, std::move(operands));
 }
 
-Solver::Solver(Arithmetic arithmetic) : arithmetic_(arithmetic) {}
+Solver::Solver(Overflow overflow) : overflow_(overflow) {}
 Solver::~Solver() = default;
 
-Solver::Encoder& Solver::encoder() { return *(encoder_ ? encoder_ : encoder_ = std::make_unique<Encoder>()); }
+Solver::Encoder& Solver::encoder() { return *(encoder_ ? encoder_ : encoder_ = std::make_unique<Encoder>(overflow_)); }
 
 bool Solver::Proves(const std::vector<Expr>& conditions) {
   z3::expr_vector goals(Context());

@@ -22,10 +22,11 @@ ir::Expr Opaque(ir::Type type, const std::string& name, std::vector<ir::Expr> op
 /// Z3 starts with the first query. Each query has a fixed resource limit, so that answers repeat.
 class Solver {
  public:
-  /// Z3 has two cores for arithmetic. The newer is stronger on products of unknowns, but in Z3 5.5 its
-  /// `nla::core::check` crashes on a few of the queries that our passes make of random programs.
-  enum class Arithmetic : uint8_t { kNewer, kOlder };
-  explicit Solver(Arithmetic arithmetic = Arithmetic::kNewer);
+  /// With kIgnored, int32 and int64 have no bounds, so that overflow is neither ruled out nor a fault. That suits
+  /// questions about what holds where all is defined. It also keeps numbers near 2^31 from Z3 5.5, whose gcd crashes
+  /// on a few.
+  enum class Overflow : uint8_t { kUndefined, kIgnored };
+  explicit Solver(Overflow overflow = Overflow::kUndefined);
   ~Solver();
 
   /// For each query, in Z3's own units.
@@ -64,7 +65,7 @@ class Solver {
   class Encoder;
   Encoder& encoder();
 
-  Arithmetic arithmetic_;
+  Overflow overflow_;
   std::vector<ir::Expr> facts_;
   std::unique_ptr<Encoder> encoder_;
 };
