@@ -65,7 +65,9 @@ def scaling(program: str, work: Path) -> None:
     make: Any = distributed.LocalCluster
     taken = []
     for workers in (1, 2):
-        with make(workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        with make(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster:
             options = ("--scheduler", cluster.scheduler_address)
             taken.append(campaign(program, work / f"dask{workers}", "tvm:StmtSimplify", 10000, *options)[0])
     print(f"Dask: {taken[0]:.1f} s with one worker and {taken[1]:.1f} s with two, {taken[0] / taken[1]:.2f}x")
