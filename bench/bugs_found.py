@@ -81,8 +81,9 @@ if __name__ == "__main__":
     for each in found:
         each["is_shown"] = is_shown(each)
     describe(found)
+    guilty = {finding["pass"] for finding in found if finding["class"] == "wrong-code"}
     print(
-        f"{len(found)} findings; {len({f['pass'] for f in found if f['class'] == 'wrong-code'})} passes give wrong code; "
+        f"{len(found)} findings; {len(guilty)} passes give wrong code; "
         f"median {statistics.median(f['lines'] for f in found)} lines, reduced in "
         f"{statistics.median(f['seconds_to_reduce'] for f in found):.1f} s. To be read:",
         *(f["folder"] for f in found if not f["is_shown"]),

@@ -199,7 +199,7 @@ class Tvm : public Target {
   std::string StepNamed(const std::string& name) const {
     const Offer& offer = stepper_.offer();
     const size_t open = std::min(name.find('('), name.size());
-    const std::string space = name.substr(0, std::min(name.find('.'), open) % std::max<size_t>(open, 1));
+    const std::string space = name.substr(0, name.find('.') < open ? name.find('.') : 0);
     const auto fits = [&](const std::string& known) {
       return PassOf(known) == PassOf(name) && known.starts_with(space);
     };

@@ -77,7 +77,8 @@ def judge(tircheck, folder, cases):
         pairs.append({"before": f"{number}-before.json", "after": f"{number}-after.json", "pass": "LowerMatchBuffer"})
         (folder / pairs[-1]["before"]).write_text(tvm.ir.save_json(before))
         (folder / pairs[-1]["after"]).write_text(tvm.ir.save_json(after))
-    return dict(zip(cases, tircheck.pairs(folder, pairs), strict=True))
+    # The pairs that a thread has judged before can steer Z3's search, so one thread takes them all, in order.
+    return dict(zip(cases, tircheck.pairs(folder, pairs, "--jobs", 1), strict=True))
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
