@@ -62,7 +62,7 @@ lint: develop $(VENV)/installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	@printf '%s\n' $(filter %.cc,$(SOURCES)) | xargs -P "$$(nproc)" -n 1 clang-tidy-22 -p build/dev --quiet 2>&1 | \
-	  { ! grep -v 'warnings\? generated'; }
+	  { ! grep -v -e 'warnings\? generated' -e ') Processing file '; }
 
 format: $(VENV)/installed
 	$(call install_packages,$(LINT_PACKAGES))
