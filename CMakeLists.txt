@@ -23,17 +23,33 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "")
 endif()
 
+set(TIRCHECK_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
+if(TIRCHECK_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=${TIRCHECK_SANITIZE} -fno-sanitize-recover=all)
+  # A sanitizer calls dlopen for us, which then searches only the older kind of path.
+  add_link_options(-fsanitize=${TIRCHECK_SANITIZE} LINKER:--disable-new-dtags)
+endif()
+
 include(cmake/Dependencies.cmake)
 
 # The interpreter must round each operation by itself, so the compiler may not fuse any.
 add_library(tircheck_options INTERFACE)
 target_compile_options(tircheck_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
-                       -fno-math-errno -fno-trapping-math -fno-semantic-interposition
-                       $<$<BOOL:${TIRCHECK_DEVELOP}>:-Werror>)
-# fmt/core.h is quicker to compile than fmt/format.h, and from fmt 12 has fmt::format only on request.
-target_compile_definitions(tircheck_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+                       -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
+if(TIRCHECK_DEVELOP AND NOT TIRCHECK_SANITIZE)
+  target_compile_options(tircheck_options INTERFACE -Werror)
+endif()
+# From fmt 12, fmt/core.h has fmt::format only on request.
+target_compile_definitions(tircheck_options INTERFACE FMT_HEADER_ONLY FMT_DEPRECATED_HEAVY_CORE)
 target_include_directories(tircheck_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tircheck_options INTERFACE fmt::fmt)
+target_link_libraries(tircheck_options INTERFACE tircheck::fmt)
+
+# What is installed must run where the C++ library is older than GCC 16's.
+add_library(tircheck_standalone INTERFACE)
+if(NOT TIRCHECK_SANITIZE)
+  target_link_options(tircheck_standalone INTERFACE -static-libstdc++ -static-libgcc)
+endif()
 
 # The files of a folder are compiled as one, which takes a third of the time, so their private names must differ. These
 # have a `using` that would clash with a neighbour's. -DTIRCHECK_UNITY=OFF is quicker for edits to single files.
@@ -75,10 +91,9 @@ file(CONFIGURE OUTPUT generated/paged_kv_cache.inc CONTENT "R\"toml(@text@)toml\
 set_property(SOURCE verifier/preconditions/preconditions.cc PROPERTY INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
 tircheck_layer(opt verifier passes)
 tircheck_layer(report verifier)
-target_link_libraries(tircheck_report PRIVATE tircheck::rapidjson)
-tircheck_layer(gate report)
-target_link_libraries(tircheck_gate PRIVATE tircheck::rapidjson)
+target_link_libraries(tircheck_report PRIVATE tircheck::rapidjson tircheck::dtl)
 tircheck_layer(worker ir)
+target_link_libraries(tircheck_worker PRIVATE Threads::Threads)
 # In the order of worker::Script.
 foreach(name worker stepper cluster reproducer replayer)
   set(script ${PROJECT_SOURCE_DIR}/python/tircheck/_${name}.py)
@@ -88,6 +103,8 @@ foreach(name worker stepper cluster reproducer replayer)
 endforeach()
 file(CONFIGURE OUTPUT generated/scripts.inc CONTENT "@scripts@" @ONLY)
 target_include_directories(tircheck_worker PRIVATE ${PROJECT_BINARY_DIR}/generated)
+tircheck_layer(gate report worker)
+target_link_libraries(tircheck_gate PRIVATE tircheck::rapidjson)
 tircheck_layer(backends report worker)
 target_link_libraries(tircheck_backends PUBLIC tircheck::rapidjson ${CMAKE_DL_LIBS})
 tircheck_layer(tuning report worker)
@@ -100,11 +117,10 @@ add_executable(tircheck ${cli_sources})
 tircheck_group_by_folder(tircheck ${cli_sources})
 target_compile_definitions(tircheck PRIVATE TIRCHECK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tircheck PRIVATE tircheck_backends tircheck_fuzz tircheck_gate tircheck_tuning tircheck::cli11
-                      Threads::Threads)
+                      tircheck_standalone Threads::Threads)
 
 # The program gets a private copy of Z3, where nothing else will find it.
 get_filename_component(z3_file ${Z3_LIBRARY} REALPATH)
-get_filename_component(z3_name ${Z3_LIBRARY} NAME)
 set(prefix .)
 if(SKBUILD)
   set(prefix ${SKBUILD_DATA_DIR})

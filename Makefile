@@ -2,7 +2,7 @@
 # On a system without apt, install the tools yourself; CMake then fetches the libraries that it does not find.
 
 BUILD_PACKAGES := ninja-build ccache git python3-dev python3-venv python3-pip zlib1g-dev libminizip-dev \
-                  libfmt-dev libcli11-dev rapidjson-dev librapidcheck-dev libsqlite3-dev libtomlplusplus-dev
+                  libfmt-dev libcli11-dev rapidjson-dev librapidcheck-dev libsqlite3-dev libtomlplusplus-dev libdtl-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev libeigen3-dev oclgrind pocl-opencl-icd
 # From version 22, clang-tidy leaves system headers alone, and takes a third of the time.
 LINT_PACKAGES := clang-format-22 clang-tidy-22
@@ -75,6 +75,18 @@ test-tilelang: develop $(TILELANG_VENV)/installed
 bench-tilelang: develop $(TILELANG_VENV)/installed
 	$(WITH_TILELANG) bench/tilelang_overhead.py
 	$(if $(EXAMPLES),$(WITH_TILELANG) bench/tilelang_examples.py $(EXAMPLES) build/bench/tilelang)
+
+# Clang is told where GCC's C++ library is, and to pass over a mistake in a template of RapidJSON's that nothing uses.
+CLANG_FLAGS = --gcc-install-dir=$(dir $(shell c++ -print-libgcc-file-name)) -fdelayed-template-parsing -w
+FUZZ_SECONDS := 3600
+
+fuzz-readers: setup
+	$(call install_packages,$(TEST_PACKAGES) clang-22 libclang-rt-22-dev)
+	$(CONFIGURE) -B build/fuzz -DTIRCHECK_DEVELOP=ON -DTIRCHECK_SANITIZE=fuzzer-no-link,address,undefined \
+	  -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS="$(CLANG_FLAGS)" \
+	  -DCMAKE_BUILD_RPATH=$(dir $(shell c++ -print-file-name=libstdc++.so))
+	cmake --build build/fuzz --target tircheck_reader_fuzzer
+	tests/tools/fuzz_readers.sh build/fuzz/tests/tircheck_reader_fuzzer build/fuzz/runs $(FUZZ_SECONDS)
 
 lint: develop $(VENV)/installed
 	$(call install_packages,$(LINT_PACKAGES))

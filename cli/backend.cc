@@ -3,6 +3,7 @@
 
 #include "backends/bundle_files.h"
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "ir/read.h"
 #include "report/json.h"
 #include "report/replay.h"
@@ -22,10 +23,14 @@ int Backend(const Request& request) {
       given.config.empty() ? "{}" : given.config, given.save_folder};
   backends::Workers workers(given.python.empty() ? "python3" : given.python,
                             {std::filesystem::read_symlink("/proc/self/exe"), kServeDevice});
+  const Progress progress("compiling and running");
   report::Record record = backends::CheckBackend(workers, job, request.options);
   record.replay = report::BackendCommand(
       path, {{"--target", given.target}, {"--config", given.config}, {"--python", given.python}}, request.options);
   Print(request.json ? report::ToJson(record) : report::Describe(record));
+  Outputs outputs(request, true);
+  outputs.Add(record);
+  outputs.Finish();
   return StatusOf(record);
 }
 

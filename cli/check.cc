@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/in_order.h"
+#include "cli/outputs.h"
 #include "cli/pair_lists.h"
 #include "ir/error.h"
 #include "ir/read.h"
@@ -21,14 +22,16 @@ namespace {
 
 using report::Record;
 
-Record Judge(const Pair& pair, const Options& common) {
+Record Judge(const Request& request, const Pair& pair, const Options& common) {
   const auto start = std::chrono::steady_clock::now();
   const Options options = OptionsOf(pair, common);
   Record record{pair.before, pair.after, options.pass};
   record.replay = report::ReplayCommand(pair.before, pair.after, options);
   try {
     const ir::Module before = ir::ReadModule(pair.before);
-    record.verdict = check(before, ir::ReadModule(pair.after), options);
+    const ir::Module after = ir::ReadModule(pair.after);
+    record.verdict = check(before, after, options);
+    ListPair(request, before, after, record.verdict);
   } catch (const InputError& error) {
     record.error = error.what();
   } catch (const Unsupported& construct) {
@@ -54,6 +57,7 @@ int Check(const Request& request) {
   // In a chain of dumps one pass changes the layout, and the map would refute all the others.
   if (!is_single && !request.options.remaps.empty())
     throw InputError("--remap is for one pair; in a list, give that pair a remap key");
+  if (!is_single && !request.options.trace.empty()) throw InputError("--trace is for one pair");
   Options options = request.options;
   options.allows_unused = !is_single;
   verifier::ReadPreconditions(options);
@@ -62,30 +66,30 @@ int Check(const Request& request) {
   NoteNextPasses(pairs, request.options.pass);
   ExitStatus status = kPassed;
   std::vector<Record> records;
+  Outputs outputs(request, is_single);
   JudgeInOrder(
-      pairs.size(), request.jobs, [&](size_t i) { return Judge(pairs[i], options); },
+      pairs.size(), request.jobs, [&](size_t i) { return Judge(request, pairs[i], options); },
       [&](Record record) {
         status = Worse(status, StatusOf(record));
-        if (!record.error.empty()) fmt::print(stderr, "tircheck: {}\n", record.error);
+        if (!record.error.empty()) PrintError("tircheck: " + record.error + "\n");
         if (request.json) {
           Print(report::ToJson(record));
         } else if (record.error.empty()) {
           Print(is_single ? report::Describe(record) : report::Headline(record));
         }
+        outputs.Add(record);
         records.push_back(std::move(record));
       });
-  if (is_single || request.json) return status;
-  const Record* first_guilty = nullptr;
+  std::string failures;
+  std::string summary = report::Summarize(records);
   for (const Record& record : records) {
-    if (StatusOf(record) != kRefuted) continue;
-    Print("\n" + report::Describe(record));
-    if (!first_guilty) first_guilty = &record;
+    if (StatusOf(record) != kRefuted || is_single) continue;
+    if (failures.empty() && request.pairs_file.empty())
+      summary += report::Printable(fmt::format("first guilty pass: {}\n", record.pass.empty() ? record.after : record.pass));
+    failures += "\n" + report::Describe(record);
   }
-  Print("\n" + report::Summarize(records));
-  if (first_guilty && request.pairs_file.empty()) {
-    Print(
-        fmt::format("first guilty pass: {}\n", first_guilty->pass.empty() ? first_guilty->after : first_guilty->pass));
-  }
+  if (!is_single && !request.json) Print(failures + "\n" + summary);
+  outputs.Finish(summary);
   return status;
 }
 

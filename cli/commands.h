@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/terminal.h"
 #include "gate/settings.h"
+#include "report/pages/pages.h"
 #include "report/record.h"
 #include "verifier/options.h"
 #include "verifier/remap/remap.h"
@@ -57,6 +59,10 @@ struct Request {
   std::vector<std::string> passes;
   std::string function;
   std::string outputs_file;
+  std::string witness_folder;
+  report::PageFiles pages;
+  /// The command and its subject, which head the pages.
+  std::string title;
   RemapRequest remap;
   gate::Settings gate;
   DatabaseOptions database;
@@ -81,7 +87,5 @@ int ServeFuzz(const Request& request);
 ExitStatus StatusOf(const report::Record& record);
 /// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.
 ExitStatus Worse(ExitStatus a, ExitStatus b);
-/// Throws InputError if it cannot, as on a full disk.
-void Print(const std::string& text);
 
 }  // namespace tircheck::cli

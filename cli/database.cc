@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/in_order.h"
+#include "cli/outputs.h"
 #include "ir/error.h"
 #include "ir/text.h"
 #include "report/json.h"
@@ -20,13 +21,15 @@ int CheckDatabase(const Request& request, const Options& options) {
   ExitStatus status = database.size() == 0 ? kUndecided : kPassed;
   std::vector<report::Record> records;
   std::vector<bool> is_kept;
+  Outputs outputs(request, false);
   JudgeInOrder(
       database.size(), request.jobs, [&](size_t i) { return database.Judge(i, options, given.save_folder); },
-      [&](const report::Record& record) {
+      [&](report::Record record) {
         const ExitStatus own = StatusOf(record);
         status = Worse(status, own);
         is_kept.push_back(own != kRefuted);
-        if (own == kUnusable) fmt::print(stderr, "tircheck: {}\n", record.error);
+        if (own == kUnusable) PrintError("tircheck: " + record.error + "\n");
+        outputs.Add(record);
         if (request.json) {
           Print(report::ToJson(record));
         } else if (own == kRefuted || own == kUndecided) {
@@ -35,7 +38,9 @@ int CheckDatabase(const Request& request, const Options& options) {
         records.push_back(
             {.verdict = {.status = record.verdict.status, .reason = record.verdict.reason}, .error = record.error});
       });
-  if (!request.json) Print(records.empty() ? "the database has no records\n" : report::Summarize(records));
+  const std::string summary = records.empty() ? "the database has no records\n" : report::Summarize(records);
+  if (!request.json) Print(summary);
+  outputs.Finish(summary);
   if (given.cleaned.empty()) return status;
   database.WriteCopy(given.cleaned, is_kept);
   if (!request.json) {

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <csignal>
 #include <set>
-#include <thread>
 
 #include "cli/commands.h"
 #include "fuzz/baseline.h"
@@ -13,6 +12,7 @@
 #include "fuzz/corpus.h"
 #include "ir/error.h"
 #include "ir/text.h"
+#include "worker/parallel.h"
 
 namespace tircheck::cli {
 namespace {
@@ -40,13 +40,14 @@ class Reporter {
     if (seconds() < next_progress_) return;
     next_progress_ = seconds() + (is_terminal_ ? 0.5 : 30);
     const int64_t cases = store_.Count("cases");
-    fmt::print(stderr, "{}{:.0f} s: {}, {:.0f} a second, {}{}", Erase(), seconds(), Count(cases, "case"),
-               static_cast<double>(cases - first_case_) / seconds(), Count(std::ssize(store_.findings()), "finding"),
-               is_terminal_ ? "" : "\n");
+    const std::string line = fmt::format("{:.0f} s: {}, {:.0f} a second, {}", seconds(), Count(cases, "case"),
+               static_cast<double>(cases - first_case_) / seconds(), Count(std::ssize(store_.findings()), "finding"));
+    is_terminal_ ? ShowProgress(line) : PrintError(line + "\n");
   }
 
-  ExitStatus Conclude(bool as_json) {
-    fmt::print(stderr, "{}", Erase());
+  ExitStatus Conclude(const Request& request) {
+    const bool as_json = request.json;
+    std::vector<report::Row> rows;
     std::vector<StoredFinding> findings = store_.findings();
     std::ranges::sort(findings, {}, &StoredFinding::name);
     std::set<std::string> passes;
@@ -54,6 +55,7 @@ class Reporter {
     for (const auto& [name, cases, finding] : findings) {
       passes.insert(finding.signature.pass);
       fresh += IsKnown(finding) ? 0 : 1;
+      if (request.pages.any()) rows.push_back(RowOf(store_.Whole(name), PathOf(name), IsKnown(finding)));
       Print(as_json ? VerdictLine(finding, PathOf(name), cases, IsKnown(finding))
                     : fmt::format("{:6}{:11}{:>7}  {}  {}\n", IsKnown(finding) ? "known" : "new", finding.ClassName(),
                                   cases, PathOf(name),
@@ -76,12 +78,15 @@ class Reporter {
       if (count > 0 && shown++ < kShownReasons) text += fmt::format("{:>9}  {}\n", count, name);
     }
     if (counts["judged"] == 0) text += "Nothing was judged.\n";
-    as_json ? fmt::print(stderr, "{}", text) : Print(text);
+    as_json ? PrintError(text) : Print(text);
+    text.erase(0, text.find_first_not_of('\n'));
+    const bool is_idle = counts["judged"] == 0;
+    rows.push_back({.verdict = is_idle ? "failed" : "tested", .subject = "the other cases", .text = text, .seconds = seconds(), .fails = is_idle});
+    WritePages(request.pages, request.title, text, rows);
     return fresh > 0 ? kRefuted : counts["judged"] == 0 ? kUndecided : kPassed;
   }
 
  private:
-  const char* Erase() const { return is_terminal_ ? "\r\x1b[K" : ""; }
   std::string PathOf(const std::string& name) const { return folder_ / "findings" / name; }
   bool IsKnown(const fuzz::Finding& finding) const {
     return std::ranges::any_of(baseline_,
@@ -95,7 +100,7 @@ class Reporter {
       const auto& [name, cases, finding] = findings[exported_];
       WriteFolder(store_.Whole(name), PathOf(name));
       if (announces && !IsKnown(finding))
-        fmt::print(stderr, "{}{:.0f} s: {}\n", Erase(), seconds(), finding.text.substr(0, finding.text.find('\n')));
+        PrintError(fmt::format("{:.0f} s: {}\n", seconds(), finding.text.substr(0, finding.text.find('\n'))));
     }
     std::vector<fuzz::Signature> signatures = baseline_;
     for (const StoredFinding& stored : findings) signatures.push_back(stored.finding.signature);
@@ -107,7 +112,7 @@ class Reporter {
   std::vector<fuzz::Signature> baseline_;
   int64_t first_case_;
   Clock::time_point start_ = Clock::now();
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool is_terminal_ = CanShowProgress();
   double next_progress_ = is_terminal_ ? 0.5 : 30;
   size_t exported_ = 0;
 };
@@ -138,7 +143,7 @@ int Fuzz(const Request& request) {
   const std::string program = std::filesystem::read_symlink("/proc/self/exe");
   const std::string python = given.python.empty() ? "python3" : given.python;
   const int jobs =
-      request.jobs > 0 ? request.jobs : static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+      request.jobs > 0 ? request.jobs : static_cast<int>(worker::CountCores());
   const std::unique_ptr<fuzz::Pool> pool = given.scheduler.empty()
                                                ? fuzz::OpenLocalPool(program, python, jobs)
                                                : fuzz::OpenDaskPool(program, python, given.scheduler);
@@ -148,9 +153,9 @@ int Fuzz(const Request& request) {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { is_interrupted = 1; });
   for (bool has_more = true; has_more && is_interrupted == 0; reporter.Update())
     has_more = coordinator.Advance(reporter.seconds() < seconds);
-  const ExitStatus status = reporter.Conclude(request.json);
+  const ExitStatus status = reporter.Conclude(request);
   if (is_interrupted == 0) return status;
-  fmt::print(stderr, "Interrupted. The same command goes on from here.\n");
+  PrintError("Interrupted. The same command goes on from here.\n");
   return status == kRefuted ? kRefuted : kUndecided;
 }
 

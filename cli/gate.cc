@@ -47,14 +47,17 @@ int Spawn(std::vector<std::string> command) {
 }  // namespace
 
 int Gate(const Request& request) {
-  const gate::Session session = gate::Session::Create(request.gate, PackageFolder());
+  gate::Settings settings = request.gate;
+  settings.junit_file = request.pages.junit;
+  settings.html_file = request.pages.html;
+  const gate::Session session = gate::Session::Create(settings, PackageFolder());
   const auto remove = [](const gate::Session* ended) { ended->Remove(); };
   const std::unique_ptr<const gate::Session, decltype(remove)> remover(&session);
   for (const auto& [name, value] : session.Environment()) setenv(name.c_str(), value.c_str(), 1);
   const int status = Spawn(request.paths);
   const gate::Conclusion conclusion = gate::Conclude(session, status == 0);
-  fmt::print(stderr, "{}{}", conclusion.failures, conclusion.summary);
-  if (status != 0) fmt::print(stderr, "the command failed, with exit status {}\n", status);
+  PrintError(conclusion.failures + conclusion.summary);
+  if (status != 0) PrintError(fmt::format("the command failed, with exit status {}\n", status));
   using enum gate::Conclusion::Status;
   return conclusion.status == kRefuted  ? cli::kRefuted
          : status != 0                  ? status

@@ -1,29 +1,25 @@
 #include "cli/in_order.h"
 
-#include <atomic>
-#include <future>
-#include <thread>
+#include <mutex>
+
+#include "cli/terminal.h"
+#include "worker/parallel.h"
 
 namespace tircheck::cli {
 
 void JudgeInOrder(size_t count, size_t jobs, const std::function<report::Record(size_t)>& judge,
                   const std::function<void(report::Record)>& report) {
-  jobs = std::min(count, jobs > 0 ? jobs : std::max(std::thread::hardware_concurrency(), 1U));
-  if (jobs == 1) {
-    for (size_t i = 0; i < count; ++i) report(judge(i));
-    return;
-  }
-  std::vector<std::packaged_task<report::Record()>> tasks;
-  std::vector<std::future<report::Record>> records;
-  for (size_t i = 0; i < count; ++i) records.push_back(tasks.emplace_back([&, i] { return judge(i); }).get_future());
-  std::atomic<size_t> next = 0;
-  std::vector<std::jthread> workers;
-  while (workers.size() < jobs) {
-    workers.emplace_back([&](const std::stop_token& stop) {
-      for (size_t i = next++; i < count && !stop.stop_requested(); i = next++) tasks[i]();
-    });
-  }
-  for (std::future<report::Record>& record : records) report(record.get());
+  Progress progress("judging", count);
+  std::mutex mutex;
+  std::map<size_t, report::Record> early;
+  size_t next = 0;
+  worker::ForEachInParallel(count, jobs, [&](size_t i) {
+    report::Record record = judge(i);
+    progress.Advance();
+    const std::scoped_lock lock(mutex);
+    early.emplace(i, std::move(record));
+    for (; early.contains(next); ++next) report(std::move(early.extract(next).mapped()));
+  });
 }
 
 }  // namespace tircheck::cli

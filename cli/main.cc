@@ -10,6 +10,7 @@
 #include "cli/process.h"
 #include "fuzz/campaign/server.h"
 #include "ir/error.h"
+#include "ir/text.h"
 #include "opt/opt.h"
 #include "smt/query_log.h"
 
@@ -100,6 +101,21 @@ void AddPreconditions(CLI::App& command, Options& options) {
       ->type_name("FILE");
 }
 
+void AddPages(CLI::App& command, Request& request) {
+  command.add_option("--junit", request.pages.junit, "Write the verdicts as JUnit's XML")->type_name("FILE");
+  command.add_option("--html", request.pages.html, "Write a page that shows them")->type_name("FILE");
+}
+
+void AddWitness(CLI::App& command, Request& request) {
+  AddPages(command, request);
+  command.add_option("--witness", request.witness_folder, "Save a failing input, and the buffers that it leads to, as .npz")
+      ->type_name("DIR");
+}
+
+void AddTrace(CLI::App& command, Options& options) {
+  command.add_option("--trace", options.trace, "List the stores to a cell, such as 'Z[0]'")->type_name("CELL");
+}
+
 void AddCommonOptions(CLI::App& command, Request& request, Spelled& spelled) {
   command.add_option("--size", spelled.sizes, "Fix a symbolic extent or an integer scalar")
       ->type_name("NAME=N")
@@ -120,6 +136,7 @@ void AddInputOptions(CLI::App& command, Request& request, Spelled& spelled) {
 void AddJudgingOptions(CLI::App& command, Request& request, Spelled& spelled) {
   AddInputOptions(command, request, spelled);
   AddStrictness(command, request.options);
+  AddWitness(command, request);
 }
 
 void AddGateOptions(CLI::App& command, Request& request) {
@@ -142,6 +159,7 @@ void AddGateOptions(CLI::App& command, Request& request) {
   AddLimits(command, settings.options);
   AddSeed(command, settings.options);
   AddStrictness(command, settings.options);
+  AddPages(command, request);
 }
 
 void AddDatabaseOptions(CLI::App& command, DatabaseOptions& given) {
@@ -174,6 +192,7 @@ void AddBackendOptions(CLI::App& command, Request& request, Spelled& spelled) {
   command.add_option("--func", request.options.function, "Judge only this function")->type_name("NAME");
   AddInputOptions(command, request, spelled);
   AddFloats(command, request.options);
+  AddWitness(command, request);
 }
 
 /// What `fuzz` and `reduce` share.
@@ -216,6 +235,7 @@ void AddFuzzOptions(CLI::App& command, Request& request) {
   command.add_option("--scheduler", given.scheduler, "Run on this Dask cluster")
       ->type_name("ADDRESS")
       ->excludes("--jobs");
+  AddPages(command, request);
 }
 
 void AddReduceOptions(CLI::App& command, Request& request) {
@@ -253,6 +273,20 @@ void Resolve(const Spelled& spelled, Options& options) {
   if (!options.inputs_file.empty()) options.inputs = interpreter::ReadNpz(options.inputs_file);
 }
 
+void PreparePages(const std::string& command, Request& request) {
+  std::vector<std::string> subjects = request.paths;
+  subjects.append_range(std::array{request.pairs_file, request.database.folder, request.fuzz.out, request.remap.map});
+  std::erase(subjects, "");
+  request.title = fmt::format("tircheck {} {}", command, Join(subjects, " "));
+  request.options.keeps_evidence = !request.pages.html.empty() || !request.witness_folder.empty();
+  for (const std::string& page : {request.pages.junit, request.pages.html}) {
+    for (const std::string& subject : subjects) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(page, subject, absent)) throw InputError(page + " is to be read, so no report may replace it");
+    }
+  }
+}
+
 int Main(int argc, char** argv) {
   Request request;
   Spelled spelled;
@@ -285,7 +319,8 @@ int Main(int argc, char** argv) {
   AddDatabaseOptions(check, request.database);
   AddPreconditions(check, request.options);
   AddJudgingOptions(check, request, spelled);
-  check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default: one a core)")
+  AddTrace(check, request.options);
+  check.add_option("--jobs,-j", request.jobs, "How many pairs to judge at once (default and most: one a core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
 
@@ -298,6 +333,7 @@ int Main(int argc, char** argv) {
   run.add_option("--func", request.function, "The function to run (default: main, or the only one)")->type_name("NAME");
   run.add_flag("--race-free", request.race_free, "Let GPU threads run free, and report any race between them");
   AddInputOptions(run, request, spelled);
+  AddTrace(run, request.options);
 
   CLI::App& opt = *app.add_subcommand("opt", "Apply our passes, check each, and print the result");
   opt.footer(
@@ -319,6 +355,7 @@ int Main(int argc, char** argv) {
       ->type_name("A,B,...");
   remap.add_option("--inverse", request.remap.inverse, "A map that must take each element back")->type_name("LAMBDA");
   AddCommonOptions(remap, request, spelled);
+  AddPages(remap, request);
 
   CLI::App& gate = *app.add_subcommand("gate", "Check every pass and schedule that a Python command has TVM apply");
   AddGateOptions(gate, request);
@@ -340,6 +377,7 @@ int Main(int argc, char** argv) {
       fmt::print(stderr, "{}", app.help());
       return kUnusable;
     }
+    PreparePages(app.get_subcommands()[0]->get_name(), request);
     if (gate.parsed()) return Gate(request);
     if (fuzz.parsed()) return Fuzz(request);
     if (reduce.parsed()) return Reduce(request);
@@ -354,14 +392,14 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kPassed : kUnusable;
   } catch (const InputError& error) {
-    fmt::print(stderr, "tircheck: {}\n", error.what());
+    PrintError(fmt::format("tircheck: {}\n", error.what()));
     return kUnusable;
   } catch (const Unsupported& construct) {
-    fmt::print(stderr, "unknown: cannot model {}\n", construct.what());
+    PrintError(fmt::format("unknown: cannot model {}\n", construct.what()));
   } catch (const std::bad_alloc&) {
-    fmt::print(stderr, "unknown: the machine ran out of memory\n");
+    PrintError("unknown: the machine ran out of memory\n");
   } catch (const std::exception& limit) {
-    fmt::print(stderr, "unknown: {}\n", limit.what());
+    PrintError(fmt::format("unknown: {}\n", limit.what()));
   }
   return kUndecided;
 }

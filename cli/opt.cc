@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "ir/error.h"
 #include "ir/print.h"
 #include "ir/read.h"
@@ -21,10 +22,14 @@ int Opt(const Request& request) {
   ir::Module module = ir::ReadModule(request.paths[0]);
   Options options = request.options;
   ExitStatus status = kPassed;
+  Outputs outputs(request, pipeline.size() == 1);
+  Progress progress("applying and judging", pipeline.size());
   for (const opt::Step& step : pipeline) {
     const auto start = std::chrono::steady_clock::now();
     opt::Result result = opt::Apply(module, step, options);
-    const report::Record record{
+    progress.Advance();
+    if (result.module) ListPair(request, module, *result.module, result.verdict);
+    report::Record record{
         .before = module.source,
         .after = fmt::format("{} after {}", module.source, step.pass),
         .pass = step.pass,
@@ -33,15 +38,20 @@ int Opt(const Request& request) {
     if (request.json) {
       Print(report::ToJson(record));
     } else {
-      fmt::print(stderr, "{}", report::Describe(record));
+      PrintError(report::Describe(record));
     }
     status = Worse(status, StatusOf(record));
-    if (!result.module) return status;
+    outputs.Add(record);
+    if (!result.module) {
+      outputs.Finish();
+      return status;
+    }
     module = std::move(*result.module);
     // Its statements keep their lines in that file. A size that the options name may be gone.
     module.source = request.paths[0];
     options.allows_unused = true;
   }
+  outputs.Finish();
   for (const ir::Function& function : module.functions) {
     if (!function.body) throw Unsupported(function.unsupported);
   }

@@ -13,6 +13,7 @@
 #include "ir/print.h"
 #include "ir/read.h"
 #include "ir/text.h"
+#include "verifier/subject.h"
 
 namespace tircheck::cli {
 namespace {
@@ -28,17 +29,6 @@ fuzz::BackendCheck OpenBackends(const std::string& python) {
   };
 }
 
-ir::Module ReadProgram(const std::string& path, const std::string& name) {
-  const ir::Module module = ir::ReadModule(path);
-  const ir::Function* function = name.empty() && module.functions.size() == 1
-                                     ? module.functions.data()
-                                     : module.Find(name.empty() ? "main" : name);
-  if (!function)
-    throw InputError(fmt::format("{}: choose one of {} with --func", path,
-                                 Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
-  return fuzz::Isolate(module, *function);
-}
-
 }  // namespace
 
 int ServeFuzz(const Request& request) {
@@ -48,17 +38,20 @@ int ServeFuzz(const Request& request) {
 
 int Reduce(const Request& request) {
   const FuzzOptions& given = request.fuzz;
-  const ir::Module program = ReadProgram(request.paths[0], request.function);
+  const ir::Module module = ir::ReadModule(request.paths[0]);
+  const ir::Module program = fuzz::Isolate(module, verifier::ChooseFunction(module, request.function, "--func"));
   if (!given.out.empty() && std::filesystem::exists(given.out) && !std::filesystem::is_empty(given.out))
     throw InputError(given.out + " is not empty");
   const fuzz::Setup setup{*given.target, given.python.empty() ? "python3" : given.python,
                           given.floats == "exact" ? FloatMode::kExact : FloatMode::kReal, given.timeout};
   const std::unique_ptr<fuzz::Target> target = OpenTarget(setup, OpenBackends(setup.python));
+  const Progress progress("reducing");
   const auto start = std::chrono::steady_clock::now();
   const int tries = given.steps.empty() && !setup.target.starts_with("tvm:backend:") ? kMostTries : 1;
   std::optional<fuzz::Outcome> reduced;
   std::string obstacle;
   int pairs = 0;
+  bool is_in_doubt = false;
   for (int attempt = 0; attempt < tries && !reduced; ++attempt) {
     fuzz::Chooser choose(given.seed.value_or(0), attempt);
     fuzz::Case plan =
@@ -72,13 +65,14 @@ int Reduce(const Request& request) {
     if (outcome.failure)
       obstacle =
           outcome.failure->pass + " fails, but the program leaves an axis or a block's domain, which TVM may rule out";
+    is_in_doubt |= outcome.failure.has_value();
     if (outcome.failure) reduced = fuzz::Reduce(*target, outcome.taken);
     if (outcome.is_invalid) break;
   }
   if (!reduced) {
-    fmt::print(stderr, "There is nothing to reduce: no failure in {}{}\n", Count(pairs, "pair"),
-               obstacle.empty() ? "" : " (" + obstacle + ")");
-    return pairs > 0 ? kPassed : kUndecided;
+    PrintError(fmt::format("There is nothing to reduce: no failure in {}{}\n", Count(pairs, "pair"),
+               obstacle.empty() ? "" : " (" + obstacle + ")"));
+    return pairs > 0 && !is_in_doubt ? kPassed : kUndecided;
   }
   const fuzz::Finding finding =
       MakeFinding(*reduced, setup, target->tvm_version(),
@@ -88,9 +82,9 @@ int Reduce(const Request& request) {
     Print(VerdictLine(finding, given.out, 1, false));
   } else {
     Print(ir::PrintModule(reduced->taken.program));
-    for (const std::string& step : reduced->taken.steps) fmt::print(stderr, "step: {}\n", step);
-    if (reduced->taken.config != "{}") fmt::print(stderr, "config: {}\n", reduced->taken.config);
-    fmt::print(stderr, "{}", finding.text);
+    for (const std::string& step : reduced->taken.steps) PrintError("step: " + step + "\n");
+    if (reduced->taken.config != "{}") PrintError("config: " + reduced->taken.config + "\n");
+    PrintError(finding.text);
   }
   return kRefuted;
 }

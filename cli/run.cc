@@ -8,6 +8,7 @@
 namespace tircheck::cli {
 
 int Run(const Request& request) {
+  const Progress progress("running");
   const bool saves = !request.outputs_file.empty();
   const Execution execution =
       Execute(ir::ReadModule(request.paths[0]), {request.function, saves, request.race_free}, request.options);

@@ -9,10 +9,10 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_BINARY_DIR}/python/tircheck)
 file(GLOB python_sources CONFIGURE_DEPENDS python/*.cc)
-nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS ${python_sources})
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP ${python_sources})
 tircheck_group_by_folder(_native ${python_sources})
 target_compile_definitions(_native PRIVATE TIRCHECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_native PRIVATE tircheck_backends tircheck_gate tircheck_opt)
+target_link_libraries(_native PRIVATE tircheck_backends tircheck_gate tircheck_opt tircheck_standalone)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

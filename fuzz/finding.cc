@@ -150,6 +150,23 @@ std::string VerdictLine(const Finding& finding, const std::string& folder, uint6
   return finding.verdict.substr(0, finding.verdict.rfind('}')) + "," + field.Finish().substr(1) + "\n";
 }
 
+report::Row RowOf(const Finding& finding, const std::string& folder, bool is_known) {
+  report::Row row = report::RowOf(finding.verdict, finding.text);
+  row.subject = folder;
+  row.fails = !is_known;
+  row.seconds = finding.seconds_to_reduce;
+  for (size_t i = 0; i < finding.file_names.size(); ++i) {
+    const std::string& name = finding.file_names[i];
+    if (name != "before.py" && name != "after.py") continue;
+    ir::Listing& listing = row.listings[name == "after.py" ? 1 : 0];
+    listing.text = finding.file_texts.at(i);
+    const std::string place = R"("place":")" + name + ":";
+    for (size_t at = 0; (at = finding.verdict.find(place, at)) != std::string::npos;)
+      listing.marked.push_back(std::strtol(&finding.verdict[at += place.size()], nullptr, 10));
+  }
+  return row;
+}
+
 void WriteFolder(const Finding& finding, const std::filesystem::path& folder) {
   std::vector<interpreter::Array> input;
   for (size_t i = 0; i < finding.file_names.size(); ++i) {

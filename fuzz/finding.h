@@ -5,6 +5,7 @@
 
 #include "fuzz/targets/target.h"
 #include "fuzz/traits.h"
+#include "report/pages/row.h"
 
 namespace tircheck::fuzz {
 
@@ -49,6 +50,8 @@ std::string ToJson(Finding finding);
 Finding ParseFinding(const std::string& json);
 /// The line of `--json`: its verdict, with more fields. `cases` counts the failures that were put down to it.
 std::string VerdictLine(const Finding& finding, const std::string& folder, uint64_t cases, bool is_known);
+/// For the pages, with the lines that its verdict names marked.
+report::Row RowOf(const Finding& finding, const std::string& folder, bool is_known);
 
 /// Writes those of its files that are not there. Throws InputError.
 void WriteFolder(const Finding& finding, const std::filesystem::path& folder);

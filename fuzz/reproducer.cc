@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "fuzz/targets/pass_orders.h"
 #include "ir/print.h"
@@ -11,6 +10,7 @@
 #include "ir/text.h"
 #include "ir/visitor.h"
 #include "verifier/execute.h"
+#include "verifier/explain/arrays.h"
 #include "worker/python_command.h"
 
 namespace tircheck::fuzz {
@@ -110,14 +110,8 @@ std::optional<std::vector<Array>> InputOf(const Verdict& verdict) {
   std::vector<Array> arrays;
   for (const InputValue& input : verdict.witness->inputs) {
     if (!input.is_whole) return std::nullopt;
-    const size_t size = input.type.element_bytes();
-    std::string bytes(input.values.size() * size, '\0');
-    for (size_t i = 0; i < input.values.size(); ++i) {
-      const uint64_t bits = interpreter::ToBits(input.type, input.values[i]);
-      std::memcpy(&bytes[i * size], &bits, size);
-    }
-    arrays.push_back({input.name, input.type, input.shape.value_or(std::vector<int64_t>{}),
-                      std::make_shared<const std::string>(bytes)});
+    arrays.push_back(verifier::MakeArray(input.name, input.type, input.shape.value_or(std::vector<int64_t>{}),
+                                         [&](int64_t i) { return input.values[i]; }));
   }
   return arrays;
 }

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "gate/baseline.h"
 #include "gate/omissions.h"
 #include "ir/text.h"
+#include "report/pages/pages.h"
 #include "report/terminal.h"
 #include "verifier/contract.h"
 
@@ -61,6 +63,17 @@ std::string DescribeFailure(const Entry& failure, const std::vector<Entry>& entr
   return text + "\n";
 }
 
+std::vector<report::Row> RowsOf(const std::vector<Entry>& pairs, const std::vector<Entry>& entries) {
+  std::vector<report::Row> rows;
+  for (const Entry& pair : pairs) {
+    report::Row& row = rows.emplace_back(report::RowOf(pair.json, pair.fails ? DescribeFailure(pair, entries) : pair.text));
+    row.subject = pair.function;
+    row.fails = pair.fails;
+    row.listings = pair.listings;
+  }
+  return rows;
+}
+
 bool WasJudged(const std::string& pass, const std::vector<Entry>& entries) {
   return std::ranges::any_of(entries, [&](const Entry& entry) {
     return IsDecided(entry) && (PlainName(entry.pass) == PlainName(pass) ||
@@ -100,6 +113,7 @@ Conclusion Conclude(const Session& session, bool ran_to_end) {
   std::vector<std::string> faults;
   if (refuted > 0) faults.push_back(Count(refuted, "refutation"));
   if (undecided > 0) faults.push_back(Count(undecided, "undecided pair") + ", and it is strict");
+  const auto of_pairs = std::ssize(faults);
   if (std::ranges::none_of(pairs, IsDecided)) faults.emplace_back("it checked nothing");
   for (const std::string& pass : session.settings().required_passes) {
     if (!WasJudged(pass, entries))
@@ -112,6 +126,12 @@ Conclusion Conclude(const Session& session, bool ran_to_end) {
   for (const std::string& python : session.Absentees()) summary += "not watched: " + python + "\n";
   summary += SettleBaseline(session.settings(), entries, ran_to_end && faults.empty());
   summary += faults.empty() ? "the gate passed\n" : "the gate failed: " + Join(faults, "; ") + "\n";
+  const report::PageFiles files{session.settings().junit_file, session.settings().html_file};
+  if (!files.any()) return conclusion;
+  std::vector<report::Row> rows = RowsOf(pairs, entries);
+  for (const std::string& fault : faults | std::views::drop(of_pairs))
+    rows.push_back({.verdict = "failed", .subject = "the gate", .text = fault + "\n", .fails = true});
+  WritePages(files, "tircheck gate", summary, rows);
   return conclusion;
 }
 

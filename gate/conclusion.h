@@ -15,8 +15,8 @@ struct Conclusion {
   std::string summary = {};
 };
 
-/// Also updates the baseline if the settings ask for that. If the watched program did not run to its end, its
-/// refutations may not be all, and the baseline is left alone. Throws InputError.
+/// Also writes the baseline and the reports that the settings ask for. If the watched program did not run to its end,
+/// its refutations may not be all, and the baseline is left alone. Throws InputError.
 Conclusion Conclude(const Session& session, bool ran_to_end);
 
 }  // namespace tircheck::gate

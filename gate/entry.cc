@@ -21,6 +21,10 @@ void VisitEntry(auto& entry, auto& field) {
   field("fails", entry.fails);
   field("text", entry.text);
   field("json", entry.json);
+  field("before", entry.listings[0].text);
+  field("before_marked", entry.listings[0].marked);
+  field("after", entry.listings[1].text);
+  field("after_marked", entry.listings[1].marked);
 }
 
 }  // namespace

@@ -29,6 +29,8 @@ struct Entry {
   /// The report for people, and that of `check --json`.
   std::string text = {};
   std::string json = {};
+  /// Empty unless it has a witness.
+  std::array<ir::Listing, 2> listings = {};
 };
 
 std::string Hash(std::string_view text);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 
 #include "gate/omissions.h"
-#include "gate/parallel.h"
 #include "ir/error.h"
 #include "ir/names.h"
 #include "ir/text.h"
@@ -17,6 +17,7 @@
 #include "verifier/check.h"
 #include "verifier/contract.h"
 #include "verifier/subject.h"
+#include "worker/parallel.h"
 
 namespace tircheck::gate {
 namespace {
@@ -79,34 +80,38 @@ Gate::Gate(Session session)
 
 std::vector<Entry> Gate::Judge(const std::vector<Step>& steps, const std::string& test) {
   std::vector<Entry> failures;
-  for (const Step& step : steps) {
-    for (Finding& finding : JudgeTree(step)) {
-      Entry& entry = finding.entry;
-      entry.test = test;
-      if (entry.fails) {
-        report::WriteFile(FolderOf(entry) / "before.json", finding.before->json());
-        report::WriteFile(FolderOf(entry) / "after.json", finding.after->json());
-        failures.push_back(entry);
-      }
-      const std::scoped_lock lock(mutex_);
-      // Each test that meets a refutation is named.
-      const bool names_test = entry.fails || entry.status == Status::kRefuted;
-      if (journaled_.insert(entry.key + Join(entry.covers) + (names_test ? test : "")).second) session_.Append(entry);
+  // A pass that schedules finds the verdicts of its schedules, which come first.
+  const auto passes = std::ranges::find_if(steps, [](const Step& step) { return !step.pass.starts_with(kSchedule); });
+  std::vector<Finding> findings = JudgeTrees({steps.begin(), passes});
+  findings.append_range(JudgeTrees({passes, steps.end()}));
+  for (Finding& finding : findings) {
+    Entry& entry = finding.entry;
+    entry.test = test;
+    if (entry.fails) {
+      report::WriteFile(FolderOf(entry) / "before.json", finding.before->json());
+      report::WriteFile(FolderOf(entry) / "after.json", finding.after->json());
+      failures.push_back(entry);
     }
+    const std::scoped_lock lock(mutex_);
+    // Each test that meets a refutation is named.
+    const bool names_test = entry.fails || entry.status == Status::kRefuted;
+    if (journaled_.insert(entry.key + Join(entry.covers) + (names_test ? test : "")).second) session_.Append(entry);
   }
   return failures;
+}
+
+std::vector<Gate::Finding> Gate::JudgeTrees(std::span<const Step> steps) {
+  std::vector<std::vector<Finding>> findings(steps.size());
+  worker::ForEachInParallel(steps.size(), 0, [&](size_t i) { findings[i] = JudgeTree(steps[i]); });
+  return findings | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();
 }
 
 std::vector<Gate::Finding> Gate::JudgeTree(const Step& step) {
   const bool is_schedule = step.pass == kSchedule;
   if (is_schedule && Selects(step)) return JudgeSchedule(step);
-  std::vector<Finding> findings;
-  for (const Step& inner : step.inner) {
-    for (Finding& finding : JudgeTree(inner)) {
-      // A pass may hand its helpers a program that is half made.
-      if (is_schedule || finding.entry.status != Status::kInvalid) findings.push_back(std::move(finding));
-    }
-  }
+  std::vector<Finding> findings = JudgeTrees(step.inner);
+  // A pass may hand its helpers a program that is half made.
+  if (!is_schedule) std::erase_if(findings, [](const Finding& finding) { return finding.entry.status == Status::kInvalid; });
   if (!Selects(step) || std::ranges::any_of(findings, IsRefuted<Finding>)) return findings;
   std::ranges::move(JudgePair(step), std::back_inserter(findings));
   if (step.definitions) std::ranges::move(JudgeDefinitions(step), std::back_inserter(findings));
@@ -160,12 +165,12 @@ std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& 
   options.tolerance = step.terms.tolerance;
   options.remaps = step.terms.remaps;
   options.assumptions.append_range(step.terms.assumptions);
-  options.allows_unused = options.observes_internals = true;
+  options.allows_unused = options.observes_internals = options.keeps_evidence = true;
   // With the step as a whole in the cache, its modules need not be read.
   const std::string key = "step " + KeyOf(step, DigestOf(*step.before), DigestOf(*step.after), options) +
                           (step.definitions ? DigestOf(*step.definitions) : "");
   const bool is_whole = step.before->is_whole() && step.after->is_whole();
-  std::optional<std::vector<Entry>> entries = is_whole ? cache_.Find(key) : std::nullopt;
+  std::optional<std::vector<Entry>> entries = is_whole ? Recall(key) : std::nullopt;
   if (!entries) cache_.Add(key, entries.emplace(JudgeFunctions(step, options)));
   std::vector<Finding> findings;
   for (Entry& entry : *entries) {
@@ -219,28 +224,42 @@ std::vector<Entry> Gate::JudgeFunctions(const Step& step, const Options& common)
     });
   }
   entries.resize(tasks.size());
-  RunTogether(tasks);
+  worker::ForEachInParallel(tasks.size(), 0, [&](size_t i) { tasks[i](); });
   for (Entry& omission : common.function.empty() ? PrimFuncOmissions(step, before, after) : std::vector<Entry>{}) {
     if (Selects(omission.function)) entries.push_back(std::move(omission));
   }
   return entries;
 }
 
+std::optional<std::vector<Entry>> Gate::Recall(const std::string& key) const {
+  std::optional<std::vector<Entry>> entries = cache_.Find(key);
+  return entries && std::ranges::any_of(*entries, [&](const Entry& entry) { return Fails(entry); }) ? std::nullopt : entries;
+}
+
+bool Gate::Fails(const Entry& entry) const {
+  const Settings& settings = session_.settings();
+  if (entry.status == Status::kRefuted) return !settings.updates_baseline && !baseline_.Has(entry);
+  return settings.strict && entry.omission.empty() && (entry.status == Status::kUnknown || entry.status == Status::kInvalid);
+}
+
 Entry Gate::Remember(const std::string& key, const std::function<Entry()>& judge) {
+  std::packaged_task<Entry()> task([&] {
+    const std::optional<std::vector<Entry>> cached = Recall(key);
+    if (cached && cached->size() == 1) return cached->front();
+    Entry entry = judge();
+    cache_.Add(key, {entry});
+    return entry;
+  });
   std::unique_lock lock(mutex_);
-  if (const auto known = judged_.find(key); known != judged_.end()) return known->second;
+  const auto [known, is_new] = judged_.try_emplace(key, task.get_future());
+  const std::shared_future<Entry> entry = known->second;
   lock.unlock();
-  const std::optional<std::vector<Entry>> cached = cache_.Find(key);
-  const bool is_cached = cached && cached->size() == 1;
-  Entry entry = is_cached ? cached->front() : judge();
-  if (!is_cached) cache_.Add(key, {entry});
-  lock.lock();
-  return judged_[key] = std::move(entry);
+  if (is_new) task();
+  return entry.get();
 }
 
 Entry Gate::EntryOf(const std::string& key, const Options& options, Verdict verdict, double seconds,
                     const std::string& program) const {
-  const Settings& settings = session_.settings();
   Entry entry{.key = key,
               .pass = options.pass,
               .function = options.function,
@@ -248,8 +267,7 @@ Entry Gate::EntryOf(const std::string& key, const Options& options, Verdict verd
               .kind = std::string(verdict.kind ? NameOf(*verdict.kind) : ""),
               .reason = verdict.reason,
               .program = program};
-  const bool is_refuted = verdict.status == Status::kRefuted;
-  entry.fails = is_refuted ? !settings.updates_baseline && !baseline_.Has(entry) : settings.strict && !verdict.passes();
+  entry.fails = Fails(entry);
   verdict.function = options.function;
   report::Record record{.pass = options.pass, .verdict = std::move(verdict), .seconds = seconds};
   if (entry.fails) {
@@ -257,6 +275,8 @@ Entry Gate::EntryOf(const std::string& key, const Options& options, Verdict verd
     record.after = FolderOf(entry) / "after.json";
     record.replay = report::ReplayCommand(record.before, record.after, options);
   }
+  if (entry.fails) report::WriteArrays(FolderOf(entry), record.verdict.evidence);
+  entry.listings = std::move(record.verdict.evidence.listings);
   entry.text = report::Describe(record);
   if (entry.fails && !record.verdict.witness) entry.text += "  replay: " + record.replay + "\n";
   entry.json = report::ToJson(record);

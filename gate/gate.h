@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <mutex>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "gate/baseline.h"
@@ -32,6 +34,8 @@ class Gate {
     SnapshotPtr after = nullptr;
   };
 
+  /// In the order of the steps.
+  std::vector<Finding> JudgeTrees(std::span<const Step> steps);
   std::vector<Finding> JudgeTree(const Step& step);
   std::vector<Finding> JudgeSchedule(const Step& schedule);
   /// The first primitive after which that function is refuted.
@@ -40,6 +44,9 @@ class Gate {
   /// One finding for each function that the step changed, or for the one that is named.
   std::vector<Finding> JudgePair(const Step& step, const std::string& only_function = "");
   std::vector<Entry> JudgeFunctions(const Step& step, const Options& common);
+  /// Empty unless the cache has them, and none would now fail.
+  std::optional<std::vector<Entry>> Recall(const std::string& key) const;
+  bool Fails(const Entry& entry) const;
   Entry Remember(const std::string& key, const std::function<Entry()>& judge);
   Entry EntryOf(const std::string& key, const Options& options, Verdict verdict, double seconds,
                 const std::string& program = "") const;
@@ -52,7 +59,7 @@ class Gate {
   VerdictCache cache_;
   RecentSchedules recent_;
   std::mutex mutex_;
-  std::unordered_map<std::string, Entry> judged_;
+  std::unordered_map<std::string, std::shared_future<Entry>> judged_;
   std::set<std::string> journaled_;
 };
 

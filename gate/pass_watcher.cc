@@ -64,6 +64,7 @@ std::vector<Step> PassWatcher::Take(bool is_last) {
     done_.push_back(std::move(steps.back()));
     steps.pop_back();
   }
+  steps.insert_range(steps.begin(), std::exchange(schedules_, {}));
   return steps;
 }
 

@@ -18,6 +18,8 @@ class PassWatcher {
   size_t depth() const { return open_.size(); }
   /// Gives up the passes above that depth, which raised an error. What they ran before that is kept.
   void Unwind(size_t depth);
+  /// For the schedules that a pass makes. They wait for its end, so that all can be judged at once.
+  void Defer(std::vector<Step> schedules) { schedules_.append_range(std::move(schedules)); }
   /// Hands over the steps that are complete. A ThreadSync is held back unless `is_last`, since another may follow.
   std::vector<Step> Take(bool is_last);
 
@@ -36,6 +38,7 @@ class PassWatcher {
   void Dissolve(Step step);
 
   std::vector<Frame> open_;
+  std::vector<Step> schedules_;
   std::vector<Step> done_;
 };
 

@@ -12,7 +12,8 @@ namespace tircheck::gate {
 namespace {
 
 /// DLight schedules every function of a model before its pass ends.
-constexpr size_t kMostPairs = 256;
+constexpr size_t kMostPairs = 1024;
+constexpr size_t kLongestChain = 64;
 
 bool MeanTheSame(const ir::Module& a, const ir::Module& b) {
   if (a.functions.size() != 1 || b.functions.size() != 1 || a.fixes_vscale != b.fixes_vscale) return false;
@@ -35,10 +36,14 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
   const std::scoped_lock lock(mutex_);
   std::vector<Verdict> chain;
   const ir::Module* end = &pair.after;
-  for (const auto& [known, verdict] : pairs_) {
-    if (!OweTheSame(known.options, pair.options) || !MeanTheSame(known.after, *end)) continue;
-    chain.push_back(verdict);
-    end = &known.before;
+  const auto leads_there = [&](const auto& link) {
+    return OweTheSame(link.first.options, pair.options) && MeanTheSame(link.first.after, *end) &&
+           !MeanTheSame(link.first.before, *end);
+  };
+  // Threads add the links in any order, and they may form a ring.
+  for (auto link = pairs_.begin(); chain.size() < kLongestChain && (link = std::ranges::find_if(pairs_, leads_there)) != pairs_.end();) {
+    chain.push_back(link->second);
+    end = &link->first.before;
     if (!MeanTheSame(*end, pair.before)) continue;
     Verdict weakest = Weakest(chain);
     const auto holds_there = [&](const Verdict& link) { return link.fixed.empty() || link.fixed == weakest.fixed; };

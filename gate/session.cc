@@ -56,6 +56,8 @@ void VisitSettings(auto& settings, auto& field) {
   field("timeout", settings.options.timeout_seconds);
   field("preconditions", settings.options.preconditions_file);
   field("cache_folder", settings.cache_folder);
+  field("junit_file", settings.junit_file);
+  field("html_file", settings.html_file);
   field("baseline", settings.baseline);
   field("updates_baseline", settings.updates_baseline);
   field("strict", settings.strict);
@@ -76,7 +78,7 @@ Session Session::Create(Settings settings, const std::string& fallback) {
   verifier::ReadPreconditions(settings.options);
   // The watched program may change its folder.
   for (std::string* path :
-       {&settings.baseline, &settings.save_folder, &settings.cache_folder, &settings.options.preconditions_file}) {
+       {&settings.baseline, &settings.save_folder, &settings.cache_folder, &settings.junit_file, &settings.html_file, &settings.options.preconditions_file}) {
     if (!path->empty()) *path = fs::absolute(*path);
   }
   std::error_code error;

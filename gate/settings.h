@@ -24,6 +24,9 @@ struct Settings {
   std::string save_folder = "tircheck-failures";
   /// Where verdicts are kept from one run to the next. Empty if they are not.
   std::string cache_folder = {};
+  /// The reports that are written at the end. Empty if they are not.
+  std::string junit_file = {};
+  std::string html_file = {};
 };
 
 }  // namespace tircheck::gate

@@ -25,6 +25,7 @@ bool Snapshot::HasSamePrimFuncs(const Snapshot& other) const {
 
 ir::Module Snapshot::Read(const std::string& source) const {
   if (!obstacle_.empty()) throw Unsupported(obstacle_);
+  const std::scoped_lock lock(mutex_);
   if (!module_) module_ = digests().empty() ? ir::Module{} : ir::ParseModule(json(), source);
   ir::Module module = *module_;
   module.source = source;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,6 @@
 
 namespace tircheck::gate {
 
-/// For one thread at a time.
 class Snapshot {
  public:
   /// Takes the arguments of ir::graph::CopyLive.
@@ -34,6 +34,7 @@ class Snapshot {
   ir::graph::Digests digests_;
   /// Why it could not be copied.
   std::string obstacle_;
+  mutable std::mutex mutex_;
   mutable std::optional<ir::Module> module_;
 };
 

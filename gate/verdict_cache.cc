@@ -56,7 +56,7 @@ std::optional<std::vector<Entry>> VerdictCache::Find(const std::string& key) con
 void VerdictCache::Add(const std::string& key, const std::vector<Entry>& entries) const {
   const auto lasts = [](const Entry& entry) {
     using enum Verdict::Status;
-    return !entry.omission.empty() || (!entry.fails && entry.status != kRefuted && entry.status != kUnknown);
+    return !entry.omission.empty() || (!entry.fails && entry.status != kUnknown);
   };
   if (!folder_.empty() && std::ranges::all_of(entries, lasts))
     report::WriteFile(PathOf(key), Join(entries, "", LineOf) + "end\n");

@@ -19,7 +19,7 @@ class VerdictCache {
 
   /// `key` must tell apart all that the settings do not.
   std::optional<std::vector<Entry>> Find(const std::string& key) const;
-  /// Does nothing if one is refuted or fails, since its pair must be saved, or is unknown, since that may depend on the
+  /// Does nothing if one fails, since its pair must be saved, or is unknown, since that may depend on the
   /// machine. Throws InputError.
   void Add(const std::string& key, const std::vector<Entry>& entries) const;
 

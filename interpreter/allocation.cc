@@ -14,6 +14,10 @@ constexpr int64_t kUnboundedCells = int64_t{1} << 38;
 constexpr int64_t kSmallCells = 8192;
 constexpr size_t kTranslations = 256;
 constexpr int64_t kMaxResidentCells = int64_t{1} << 28;
+constexpr int64_t kMaxFilledWords = int64_t{1} << 29;
+
+/// In all the allocations of this thread, and so of one pair.
+thread_local int64_t filled_words = 0;
 
 /// Copies between a packed array and the cells at `offsets`, in runs of consecutive cells.
 template <bool kGathers, typename Packed, typename Cells>
@@ -88,7 +92,7 @@ Allocation::Allocation(const Storage& storage, int planes)
   may_hold_poison_ = false;
 }
 
-Allocation::~Allocation() = default;
+Allocation::~Allocation() { filled_words -= filled_words_; }
 
 void Allocation::Lay(ir::Type type) {
   type_ = type;
@@ -117,6 +121,9 @@ void Allocation::Reserve(int64_t capacity) {
 }
 
 void Allocation::Fill(int64_t cell, int64_t count, int64_t position) {
+  filled_words_ += count * planes_;
+  if ((filled_words += count * planes_) > kMaxFilledWords)
+    throw LimitReached("its buffers take more memory than the limit of 4 GiB");
   const int64_t given = storage_ && blank_ != kUndef ? std::min(count, total_cells_ - cell) : 0;
   if (given > 0) storage_->fill(cell - origin_, given, &words_[0][position]);
   std::fill_n(&words_[0][position] + given, count - given, blank_);

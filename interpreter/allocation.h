@@ -116,6 +116,7 @@ class Allocation {
   Word blank_ = kUninitialized;
   bool may_hold_poison_ = true;
   int64_t filled_pages_ = 0;
+  int64_t filled_words_ = 0;
   int64_t capacity_ = 0;
   std::array<Words, kMaxPlanes> words_;
   /// Hashes of footprints that were lately stored whole, and so are resident and free of poison.

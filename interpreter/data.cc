@@ -24,10 +24,6 @@ void Spread(const Word* source, int from, Word* target, int to) {
   if (source != target) std::copy_n(source, from, target);
 }
 
-Words::Words(int64_t count) : owned_(new Word[count + 7]) {
-  aligned_ = owned_.get() + -reinterpret_cast<uintptr_t>(owned_.get()) % 64 / sizeof(Word);
-}
-
 void Data::Reserve(int capacity, bool keep) {
   capacity = std::max(capacity, 2 * capacity_);
   Words words(int64_t{capacity} * kMaxPlanes);

@@ -7,7 +7,7 @@
 #include <array>
 #include <memory>
 
-#include "interpreter/word.h"
+#include "interpreter/words.h"
 
 namespace tircheck::interpreter {
 
@@ -19,20 +19,6 @@ using Cell = std::array<Word, kMaxPlanes>;
 
 /// Writes each of `from` values `to / from` times. `source` may be `target`.
 void Spread(const Word* source, int from, Word* target, int to);
-
-/// Uninitialised words that start on a cache line.
-class Words {
- public:
-  Words() = default;
-  explicit Words(int64_t count);
-
-  Word* get() const { return aligned_; }
-  Word& operator[](int64_t i) const { return aligned_[i]; }
-
- private:
-  std::unique_ptr<Word[]> owned_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
-  Word* aligned_ = nullptr;
-};
 
 class Data {
  public:

@@ -1,6 +1,7 @@
 // The ways in which a run stops early.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -41,6 +42,24 @@ struct Read {
   /// Its position in Inputs::storages, or -1, and its cell there.
   int storage = -1;
   int64_t cell = 0;
+
+  /// Its allocation's name, unless that is a parameter; its serial and size; and the place in it, through all copies.
+  std::string buffer = {};
+  int64_t serial = 0;
+  int64_t bytes = 0;
+  int64_t byte = 0;
+  /// Set for a float.
+  std::optional<double> real = {};
+};
+
+/// Two threads of a block, or two blocks of a grid, that meet in a cell.
+struct Collision {
+  bool is_between_blocks;
+  /// How many there are along x, and in all.
+  int64_t columns;
+  int64_t count;
+  int64_t earlier;
+  int64_t later;
 };
 
 /// One execution of a statement.
@@ -68,6 +87,7 @@ struct Fault {
   /// The earlier access, and what it did.
   const ir::StmtNode* rival = nullptr;
   std::string rival_story = {};
+  std::optional<Collision> collision = {};
 };
 
 /// The run was given up. That says nothing about the program.

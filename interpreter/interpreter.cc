@@ -53,6 +53,7 @@ Outcome Interpreter::Run(const Inputs& inputs, Domain& domain, const RunOptions&
     state_->program.Plan(options.max_lanes);
     machine.Start(inputs, domain, options);
     if (options.launches) options.launches->clear();
+    if (options.listener) options.listener->Restart();
     try {
       state_->Attempt(inputs);
       is_done = true;

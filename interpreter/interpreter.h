@@ -12,6 +12,7 @@
 #include "interpreter/fault.h"
 #include "interpreter/inputs.h"
 #include "interpreter/launches.h"
+#include "interpreter/store_listener.h"
 #include "interpreter/symbolic/risks.h"
 #include "interpreter/thread_races.h"
 #include "interpreter/trace.h"
@@ -45,8 +46,7 @@ struct RunOptions {
   /// The trace of the program that this one should refine. External functions then reach what they reached there,
   /// however their pointers are spelled here.
   const Trace* model = nullptr;
-  /// A storage and a cell in it, whose last store is wanted.
-  std::optional<std::pair<int, int64_t>> probe = {};
+  StoreListener* listener = nullptr;
   /// The memory in which the threads of a block run free, and so can race. In the rest they run in lockstep.
   SpaceSet free_spaces = 0;
   /// After such a race, the run goes on in lockstep.
@@ -77,7 +77,6 @@ struct Outcome {
   ir::Type return_type;
   Cell returned = {};
   Trace trace;
-  std::optional<Moment> probed;
   /// The store statements that ran.
   std::vector<const ir::StmtNode*> stores;
 

@@ -82,14 +82,8 @@ Array ParseNpy(const std::string& path, const std::string& name, std::string fil
 }
 
 std::string HeaderOf(const Array& array) {
-  const Type type = array.type;
-  const char letter = !IsNative(type)     ? 'V'
-                      : type.is_bool()    ? 'b'
-                      : type.is_signed()  ? 'i'
-                      : type.is_integer() ? 'u'
-                                          : 'f';
-  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                 type.element_bytes() == 1 ? '|' : '<', letter, type.element_bytes(),
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
+                                 NumpyName(array.type),
                                  Join(array.shape, "", [](int64_t extent) { return std::to_string(extent) + ", "; }));
   text.append(63 - (text.size() + 10) % 64, ' ') += '\n';
   return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) +
@@ -111,6 +105,15 @@ bool WriteEntry(zipFile archive, const Array& array) {
 }
 
 }  // namespace
+
+std::string NumpyName(Type type) {
+  const char letter = !IsNative(type)     ? 'V'
+                      : type.is_bool()    ? 'b'
+                      : type.is_signed()  ? 'i'
+                      : type.is_integer() ? 'u'
+                                          : 'f';
+  return fmt::format("{}{}{}", type.element_bytes() == 1 ? '|' : '<', letter, type.element_bytes());
+}
 
 bool Array::Holds(Type element) const {
   if (IsNative(element)) return type.code == element.code && type.element_bytes() == element.element_bytes();

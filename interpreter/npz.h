@@ -22,6 +22,9 @@ struct Array {
   Word At(int64_t position, ir::Type element) const;
 };
 
+/// As NumPy spells the type of such an array: "<f4".
+std::string NumpyName(ir::Type type);
+
 /// Throws InputError.
 std::vector<Array> ReadNpz(const std::string& path);
 /// Replaces the file only once the new one is whole. Throws InputError.

@@ -18,13 +18,22 @@ class Touches {
 
   /// In rising order, each once.
   std::vector<int64_t> Cells(bool of_stores) const {
-    std::vector<int64_t> cells;
+    // The first and the last of each run of neighbours.
+    std::vector<std::pair<int64_t, int64_t>> runs;
     for (const auto& [key, footprint] : footprints_[of_stores ? 1 : 0]) {
-      cells.resize(cells.size() + footprint.size());
-      footprint.CopyTo(&cells[cells.size() - footprint.size()], footprint.size());
+      const int length = footprint.pattern ? footprint.pattern->run() : 1;
+      for (int lane = 0; lane < footprint.size(); lane += length) {
+        const int64_t first = footprint.base + (footprint.pattern ? footprint.pattern->offsets()[lane] : 0);
+        if (runs.empty() || first < runs.back().first || first > runs.back().second + 1) runs.emplace_back(first, first);
+        runs.back().second = std::max(runs.back().second, first + length - 1);
+      }
     }
-    std::ranges::sort(cells);
-    cells.erase(std::unique(cells.begin(), cells.end()), cells.end());
+    std::ranges::sort(runs);
+    std::vector<int64_t> cells;
+    for (const auto& [first, last] : runs) {
+      for (int64_t cell = cells.empty() ? first : std::max(first, cells.back() + 1); cell <= last; ++cell)
+        cells.push_back(cell);
+    }
     return cells;
   }
 

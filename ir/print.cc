@@ -30,12 +30,14 @@ class StmtPrinter : public script::ExprPrinter {
   explicit StmtPrinter(bool whole) : whole_(whole) {}
 
   void PrintStmt(const StmtNode& stmt) {
+    Begin(stmt);
     std::visit([&](const auto& node) { Write(node); }, stmt.node);
   }
 
   std::vector<std::string> lines;
 
  protected:
+  virtual void Begin(const StmtNode& /*stmt*/) {}
   virtual std::string Define(const void* /*node*/, const std::string& name) { return name; }
 
   void Line(const std::string& text) { lines.push_back(std::string(static_cast<size_t>(4 * indent_), ' ') + text); }
@@ -207,6 +209,33 @@ class StmtPrinter : public script::ExprPrinter {
   bool whole_;
 };
 
+class ListingPrinter : public StmtPrinter {
+ public:
+  explicit ListingPrinter(const std::vector<const void*>& marked) : StmtPrinter(true), marked_(marked) {}
+
+  Listing List(const std::vector<const Function*>& functions) {
+    const auto show = [&](const Param& param) {
+      return param.name() + ": " + (param.var ? PrintType(param.var->type, param.var->pointee)
+                                              : "T.Buffer(" + BufferArguments(*param.buffer) + ")");
+    };
+    for (const Function* function : functions) {
+      if (!function->body) continue;
+      Suite(fmt::format("def {}({})", function->name, Join(function->params, ", ", show)),
+            [&] { PrintStmt(*function->body); });
+    }
+    for (std::string& line : lines) std::ranges::replace(line, '\n', '?');
+    return {Join(lines, "\n"), found_};
+  }
+
+ private:
+  void Begin(const StmtNode& stmt) override {
+    if (std::ranges::contains(marked_, &stmt)) found_.push_back(std::ssize(lines) + 1);
+  }
+
+  const std::vector<const void*>& marked_;
+  std::vector<int64_t> found_;
+};
+
 /// Gives everything a valid name of its own, and declares at the top what the body uses without defining.
 class FunctionPrinter : public StmtPrinter {
  public:
@@ -319,6 +348,10 @@ std::string PrintModule(const Module& module) {
 std::string ToString(const Expr& expr) { return script::ExprPrinter().Print(expr); }
 std::string ToString(const Access& access) { return script::ExprPrinter().Print(access); }
 std::string ToString(const Region& region) { return script::ExprPrinter().Print(region); }
+
+Listing List(const std::vector<const Function*>& functions, const std::vector<const void*>& marked) {
+  return ListingPrinter(marked).List(functions);
+}
 
 std::string Headline(const StmtNode& stmt) {
   StmtPrinter printer(false);

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "ir/listing.h"
 #include "ir/module.h"
 
 namespace tircheck::ir {
@@ -19,6 +20,8 @@ std::string Identifier(std::string name);
 std::string ToString(const Expr& expr);
 std::string ToString(const Access& access);
 std::string ToString(const Region& region);
+/// Functions for people to read, under their own names. Each of `marked` is a statement whose line is wanted.
+Listing List(const std::vector<const Function*>& functions, const std::vector<const void*>& marked = {});
 /// The first line of a statement.
 std::string Headline(const StmtNode& stmt);
 

@@ -193,7 +193,7 @@ struct StmtNode {
   using Variant = std::variant<Bind, AllocBuffer, DeclBuffer, Store, Seq, Evaluate, IfThenElse, For, While, Assert,
                                Attr, Return, Break, Continue, Block>;
   Variant node;
-  /// In the TVMScript file that it was read from, or 0.
+  /// In the TVMScript file that it was read from, or 0. A negative one stands for a span: see spans.h.
   int line = 0;
 
   template <typename Node>

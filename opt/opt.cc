@@ -10,6 +10,7 @@
 #include "ir/well_formed.h"
 #include "opt/registry.h"
 #include "passes/refusal.h"
+#include "smt/fresh_start.h"
 #include "verifier/check.h"
 
 namespace tircheck::opt {
@@ -74,6 +75,7 @@ Transformed Transform(const ir::Module& module, const Step& step, Options option
     const ir::Function& was = module.functions[i];
     if (!result.options.function.empty() && was.name != result.options.function) continue;
     ++chosen;
+    smt::StartAfresh();
     try {
       const ir::Function& is = result.module.functions[i] = EntryOf(step).transform(was, step, result.options);
       if (HasSameSignature(was, is)) continue;

@@ -11,14 +11,6 @@
 namespace tircheck::python {
 namespace {
 
-const ir::Function& Choose(const ir::Module& module, const std::string& name) {
-  const std::vector<const ir::Function*> entries = verifier::EntriesOf(module);
-  if (name.empty() && entries.size() == 1) return *entries[0];
-  if (const ir::Function* function = module.Find(name.empty() ? "main" : name)) return *function;
-  throw InputError(fmt::format("{}: choose one of {} with function=", module.source,
-                               Join(module.functions, ", ", [](const ir::Function& f) { return f.name; })));
-}
-
 std::vector<std::string> ParameterNames(const verifier::Subject& subject) {
   const Options none;
   const verifier::InputSpace space(subject, verifier::SurveyOf(subject), none);
@@ -35,7 +27,7 @@ std::vector<std::string> ParameterNames(const verifier::Subject& subject) {
 
 Execution Call(const ir::Module& module, const RunRequest& request, std::vector<interpreter::Array>& arguments,
                Options options) {
-  const verifier::Subject subject(module, Choose(module, request.function));
+  const verifier::Subject subject(module, verifier::ChooseFunction(module, request.function, "function="));
   if (subject.defect) return Execute(module, request, options);
   const std::vector<std::string> names = ParameterNames(subject);
   if (names.size() != arguments.size()) {

@@ -64,7 +64,23 @@ std::string Serialize(const Live& object) {
   return json;
 }
 
-Report Check(const Program& before, const Program& after, Options options) {
+/// "input", "before" or "after"; and an array's name, type, shape and bytes.
+using Saved = std::tuple<const char*, std::string, std::string, std::vector<int64_t>, nb::bytes>;
+
+std::vector<Saved> ArraysOf(const Evidence& evidence) {
+  std::vector<Saved> saved;
+  const auto add = [&](const char* group, const std::vector<interpreter::Array>& arrays) {
+    for (const auto& [name, type, shape, bytes] : arrays)
+      saved.emplace_back(group, name, interpreter::NumpyName(type), shape, nb::bytes(bytes->data(), bytes->size()));
+  };
+  add("input", evidence.input);
+  add("before", evidence.results[0]);
+  add("after", evidence.results[1]);
+  return saved;
+}
+
+std::pair<Report, std::vector<Saved>> Check(const Program& before, const Program& after, Options options) {
+  options.keeps_evidence = true;
   verifier::ReadPreconditions(options);
   report::Record record{before.second, after.second, options.pass};
   WithoutGil([&] {
@@ -77,7 +93,7 @@ Report Check(const Program& before, const Program& after, Options options) {
     }
     record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   });
-  return {report::ToJson(record), report::Describe(record)};
+  return {{report::ToJson(record), report::Describe(record)}, ArraysOf(record.verdict.evidence)};
 }
 
 /// The functions that changed, as TVMScript; the options under which to check them; and whether a signature changed.
@@ -184,6 +200,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("tolerance", &Options::tolerance)
       .def_rw("function", &Options::function)
       .def_rw("preconditions", &Options::preconditions_file)
+      .def_rw("trace", &Options::trace)
       .def_rw("seed", &Options::seed)
       .def_rw("timeout", &Options::timeout_seconds);
   nb::class_<gate::Terms>(module, "Terms")
@@ -202,6 +219,8 @@ void BindOptions(nb::module_& module) {
       .def_rw("only_func", &gate::Settings::only_functions)
       .def_rw("require_pass", &gate::Settings::required_passes)
       .def_rw("cache", &gate::Settings::cache_folder)
+      .def_rw("junit", &gate::Settings::junit_file)
+      .def_rw("html", &gate::Settings::html_file)
       .def_rw("save", &gate::Settings::save_folder);
 }
 
@@ -251,6 +270,7 @@ void BindGate(nb::module_& module) {
       .def("define", [](PassWatcher& self, const Live& live) { self.Define(Take(live)); })
       .def("leave", [](PassWatcher& self, const Live& live) { self.Leave(HandleOf(live), Take(live)); })
       .def_prop_ro("depth", &PassWatcher::depth)
+      .def("defer", [](PassWatcher& self, ScheduleWatcher& schedule) { self.Defer(schedule.Take()); })
       .def("unwind", &PassWatcher::Unwind)
       .def("judge", [](PassWatcher& self, Gate& gate, const std::string& test, bool is_last) {
         return Judge(gate, self.Take(is_last), test);

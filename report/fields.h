@@ -67,7 +67,9 @@ class FieldReader {
     (*this)(key, value);
     return value;
   }
-  bool Has(const char* key) const { return object_.IsObject() && object_.HasMember(key); }
+  /// Whether it is there, and not null.
+  bool Has(const char* key) const { return object_.IsObject() && object_.HasMember(key) && !object_[key].IsNull(); }
+  FieldReader Object(const char* key) const { return {Find(key, &rapidjson::Value::IsObject), file_}; }
   rapidjson::Value::ConstArray List(const char* key) const { return Find(key, &rapidjson::Value::IsArray).GetArray(); }
 
  private:

@@ -38,6 +38,18 @@ void WriteFile(const std::filesystem::path& path, const std::string& text) {
   Fail(path, error);
 }
 
+void WriteArrays(const std::filesystem::path& folder, const Evidence& evidence) {
+  const auto write = [&](const char* name, const std::vector<interpreter::Array>& arrays) {
+    if (arrays.empty()) return;
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    interpreter::WriteNpz(folder / name, arrays);
+  };
+  write("input.npz", evidence.input);
+  write("before.npz", evidence.results[0]);
+  write("after.npz", evidence.results[1]);
+}
+
 void AppendToFile(const std::filesystem::path& path, const std::string& text) {
   if (const int error = Write(path, O_APPEND, text); error != 0 && error != ENOENT) Fail(path, error);
 }

@@ -52,11 +52,7 @@ class JsonLine {
   }
 
   void Field(std::string_view key, const std::optional<Scene>& scene) {
-    Object(key, scene, [&](const Scene& s) {
-      Field("place", s.place);
-      Field("statement", s.statement);
-      Field("story", s.story);
-    });
+    Object(key, scene, [&](const Scene& s) { Fields(s); });
   }
 
   void Field(std::string_view key, const std::vector<Scene>& statements) {
@@ -64,11 +60,24 @@ class JsonLine {
     writer_.StartArray();
     for (const Scene& scene : statements) {
       writer_.StartObject();
-      Field("place", scene.place);
-      Field("statement", scene.statement);
+      Fields(scene);
       writer_.EndObject();
     }
     writer_.EndArray();
+  }
+
+  void Field(std::string_view key, const std::optional<CellTrace>& given) {
+    Object(key, given, [&](const CellTrace& trace) {
+      Field("cell", trace.cell);
+      Field("obstacle", trace.obstacle);
+      Field("inputs", trace.inputs);
+      for (size_t i = 0; i < trace.sides.size(); ++i) {
+        Object(i == 0 ? "before" : "after", std::optional(&trace.sides[i]), [&](const CellTrace::Side* side) {
+          Integers("count", std::optional(side->count));
+          Field("stores", side->stores);
+        });
+      }
+    });
   }
 
   void Field(std::string_view key, const std::vector<InputValue>& values) {
@@ -95,6 +104,13 @@ class JsonLine {
   }
 
  private:
+  void Fields(const Scene& scene) {
+    Field("place", scene.place);
+    if (!scene.source.empty()) Field("source", scene.source);
+    Field("statement", scene.statement);
+    Field("story", scene.story);
+  }
+
   void Integers(int64_t number) { writer_.Int64(number); }
   template <typename Item>
   void Integers(const std::vector<Item>& items) {
@@ -140,8 +156,19 @@ std::string ToJson(const Record& record) {
     line.Field("before", witness.before);
     line.Field("after", witness.after);
     line.Field("rival", witness.rival);
+    line.Object("origin", witness.origin, [&](const Origin& origin) {
+      line.Field("buffer", origin.buffer);
+      line.Field("story", origin.story);
+      line.Field("before", std::optional(origin.before));
+      line.Field("after", std::optional(origin.after));
+    });
+    line.Object("picture", witness.picture, [&](const Picture& picture) {
+      line.Field("caption", picture.caption);
+      line.Field("rows", picture.rows);
+    });
     line.Field("replay", record.replay);
   });
+  line.Field("trace", verdict.trace);
   line.Field("function", verdict.function);
   line.Field("pass", record.pass);
   line.Field("before", record.before);
@@ -160,6 +187,7 @@ std::string ToJson(const Execution& execution) {
   line.Field("values", execution.values);
   execution.returned ? line.Field(*execution.returned) : line.Field("return", "");
   line.Field("external_calls", execution.external_calls);
+  line.Field("trace", execution.trace);
   line.Field("shadow_bytes", static_cast<double>(execution.shadow_bytes));
   return line.Finish();
 }

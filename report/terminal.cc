@@ -30,7 +30,7 @@ std::string Show(const InputValue& value) {
 }
 
 /// In columns if they fit, and otherwise each story under its statement.
-std::string Table(std::initializer_list<std::optional<Scene>> given) {
+std::string Table(const std::vector<std::optional<Scene>>& given) {
   std::vector<Scene> scenes;
   for (const std::optional<Scene>& scene : given) {
     if (scene) scenes.push_back(*scene);
@@ -41,6 +41,7 @@ std::string Table(std::initializer_list<std::optional<Scene>> given) {
   for (Scene& scene : scenes) {
     if (scene.statement.size() > kWidestStatement)
       scene.statement = scene.statement.substr(0, kWidestStatement) + " ...";
+    if (!scene.source.empty()) scene.place += " (" + scene.source + ")";
     place = std::max(place, scene.place.size());
     statement = std::max(statement, scene.statement.size());
     story = std::max(story, scene.story.size());
@@ -66,14 +67,37 @@ std::string Sentence(const Record& record) {
                      names_kind ? fmt::format(" ({})", NameOf(*verdict.kind)) : "", where);
 }
 
+std::string DescribeInput(const std::vector<InputValue>& inputs) {
+  return Join(inputs, "", [&](const InputValue& input) {
+    return fmt::format("  {:7}{}\n", &input == inputs.data() ? "input:" : "", Show(input));
+  });
+}
+
 std::string DescribeWitness(const Witness& witness) {
   std::string text = "\n" + Table({witness.before, witness.after, witness.rival}) + "\n";
-  for (const InputValue& input : witness.inputs)
-    text += fmt::format("  {:7}{}\n", &input == witness.inputs.data() ? "input:" : "", Show(input));
+  if (const std::optional<Origin>& origin = witness.origin) {
+    text += fmt::format("  The first internal buffer that differs is {}: {}.\n\n{}\n", origin->buffer, origin->story,
+                        Table({origin->before, origin->after}));
+  }
+  text += DescribeInput(witness.inputs);
   if (!witness.overlap.empty()) text += fmt::format("  {:7}{}\n", "", witness.overlap);
   if (!witness.before_value.empty())
     text += fmt::format("  {} should be {}, and is {}.\n", witness.cell, witness.before_value, witness.after_value);
   return witness.extent.empty() ? text : text + "  " + witness.extent + "\n";
+}
+
+/// `names` are what the sides are called.
+std::string DescribeTrace(const std::optional<CellTrace>& trace, const std::vector<std::string_view>& names) {
+  if (!trace) return "";
+  std::string text = trace->inputs.empty() ? "" : "\n" + DescribeInput(trace->inputs);
+  for (const auto& [name, side] : std::views::zip(names, trace->sides)) {
+    const int64_t unlisted = side.count - std::ssize(side.stores);
+    std::vector<std::optional<Scene>> stores(side.stores.begin(), side.stores.end());
+    if (unlisted > 0) stores.insert(stores.end() - 1, Scene{"...", fmt::format("{} more", unlisted)});
+    text += fmt::format("\n{} makes {} to {}\n{}", name, Count(side.count, "store"), trace->cell, Table(stores));
+  }
+  if (!trace->obstacle.empty()) return fmt::format("{}\n{} cannot be traced: {}\n", text, trace->cell, trace->obstacle);
+  return text;
 }
 
 }  // namespace
@@ -81,6 +105,25 @@ std::string DescribeWitness(const Witness& witness) {
 std::string Printable(std::string text) {
   std::ranges::replace_if(text, [](char c) { return c != '\n' && ((c >= 0 && c < ' ') || c == '\x7f'); }, '?');
   return text;
+}
+
+std::string Colored(std::string_view text) {
+  constexpr std::string_view kGreen = "32";
+  constexpr std::string_view kRed = "1;31";
+  constexpr std::string_view kYellow = "33";
+  static constexpr auto kOpenings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"proved", kGreen}, {"tested", kGreen}, {"the gate passed", kGreen}, {"refuted", kRed}, {"fault", kRed},
+      {"tircheck", kRed}, {"new", kRed}, {"first guilty pass", kRed}, {"the gate failed", kRed}, {"invalid", kYellow},
+      {"unknown", kYellow}, {"known", kYellow}, {"  replay", "1"}, {"  input", "1"}});
+  return Join(std::views::split(text, '\n') | std::ranges::to<std::vector>(), "\n", [](const auto& part) {
+    const std::string_view line(part);
+    for (const auto& [words, style] : kOpenings) {
+      const std::string_view rest = line.substr(std::min(words.size(), line.size()));
+      if (line.starts_with(words) && (rest.empty() || rest[0] == ':' || rest.starts_with("  ")))
+        return fmt::format("\x1b[{}m{}\x1b[0m{}", style, words, rest);
+    }
+    return std::string(line);
+  });
 }
 
 std::string Describe(const Record& record) {
@@ -98,7 +141,7 @@ std::string Describe(const Record& record) {
   }
   if (verdict.witness)
     text += DescribeWitness(*verdict.witness) + (record.replay.empty() ? "" : "  replay: " + record.replay + "\n");
-  return Printable(text);
+  return Printable(text + DescribeTrace(verdict.trace, {"before", "after"}));
 }
 
 std::string Headline(const Record& record) {
@@ -143,7 +186,7 @@ std::string Describe(const Execution& execution) {
   for (const std::string& name : execution.external_calls) ++calls[name];
   for (const auto& [name, count] : calls)
     text += fmt::format("{} to {}, whose effects were made up\n", Count(count, "call"), name);
-  return Printable(text);
+  return Printable(text + DescribeTrace(execution.trace, {"the program"}));
 }
 
 std::string Describe(const RemapVerdict& verdict) {

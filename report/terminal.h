@@ -12,6 +12,8 @@ namespace tircheck::report {
 
 /// Names come from the program, and must not be able to steer the terminal.
 std::string Printable(std::string text);
+/// For a terminal: the word that opens a line is coloured by what it means.
+std::string Colored(std::string_view text);
 
 /// A failure reads like a compiler's error: pass, kind, place, input, both values, and a command that replays it.
 std::string Describe(const Record& record);

@@ -1,9 +1,8 @@
 #include "smt/float_bits.h"
 
-#include <z3++.h>
-
 #include "ir/float_format.h"
 #include "smt/query_log.h"
+#include "smt/z3_library.h"
 
 namespace tircheck::smt {
 namespace {

@@ -1,34 +1,22 @@
 #include "smt/z3_session.h"
 
 #include <algorithm>
-#include <mutex>
-#include <vector>
 
+#include "smt/fresh_start.h"
 #include "smt/query_log.h"
 
 namespace tircheck::smt {
 
-z3::context& Context() {
-  // Starting costs some 10 ms, so a thread does it once. It is never torn down, which would cost as much again.
-  // A gate starts threads for each pass, and a context is dear, so one that ends leaves its own to the next.
-  static auto* const kSpare = new std::vector<z3::context*>();
-  static std::mutex mutex;
-  static thread_local const struct Loan {
-    Loan() {
-      const std::scoped_lock lock(mutex);
-      context = kSpare->empty() ? new z3::context() : kSpare->back();
-      if (!kSpare->empty()) kSpare->pop_back();
-    }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() {
-      const std::scoped_lock lock(mutex);
-      kSpare->push_back(context);
-    }
-    z3::context* context;
-  } kLoan;
-  return *kLoan.context;
-}
+namespace {
+
+/// A process's first costs some 10 ms, and a later one 1.4 ms. Most pairs need none.
+thread_local std::optional<z3::context> own_context;
+
+}  // namespace
+
+z3::context& Context() { return own_context ? *own_context : own_context.emplace(); }
+
+void StartAfresh() { own_context.reset(); }
 
 z3::solver LimitedSolver(unsigned resources, std::optional<std::chrono::steady_clock::time_point> deadline,
                          bool has_quantifier) {

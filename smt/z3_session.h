@@ -1,10 +1,10 @@
 // The thread's Z3, and the one way in which a query is put to it.
 #pragma once
 
-#include <z3++.h>
-
 #include <chrono>
 #include <optional>
+
+#include "smt/z3_library.h"
 
 namespace tircheck::smt {
 

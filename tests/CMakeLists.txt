@@ -15,6 +15,11 @@ add_executable(tircheck_mutants tools/mutants.cc ${PROJECT_SOURCE_DIR}/cli/pair_
 target_compile_options(tircheck_mutants PRIVATE -O1)
 target_link_libraries(tircheck_mutants PRIVATE tircheck_test_support tircheck::cli11 tircheck::rapidjson Threads::Threads)
 
+# Only Clang links it, but clang-tidy needs to know how it is compiled.
+add_executable(tircheck_reader_fuzzer EXCLUDE_FROM_ALL tools/reader_fuzzer.cc)
+target_link_libraries(tircheck_reader_fuzzer PRIVATE tircheck_ir)
+target_link_options(tircheck_reader_fuzzer PRIVATE -fsanitize=fuzzer)
+
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cc)
 list(REMOVE_ITEM sources ${support})
 add_executable(tircheck_tests ${sources})

@@ -7,11 +7,13 @@
 #include <array>
 
 #include "ir/error.h"
+#include "smt/fresh_start.h"
 #include "verifier/adapt/adapt.h"
 #include "verifier/adapt/bounds.h"
 #include "verifier/adapt/internals.h"
 #include "verifier/adapt/weight_layouts.h"
 #include "verifier/contract.h"
+#include "verifier/explain/cell_trace.h"
 #include "verifier/judge.h"
 #include "verifier/preconditions/preconditions.h"
 
@@ -28,6 +30,7 @@ std::optional<Verdict> JudgeFunction(const ir::Module& before, const ir::Functio
       is_alone ? after.functions.data() : verifier::CounterpartOf(before, function, after);
   if (!counterpart && function.global_symbol().empty()) return std::nullopt;
   if (!counterpart) return Verdict{.reason = fmt::format("{} has no function {}", after.source, function.name)};
+  smt::StartAfresh();
   try {
     const Subject first(before, function);
     const Subject second(after, *counterpart);
@@ -73,6 +76,9 @@ Verdict check(const ir::Module& given_before, const ir::Module& given_after, con
   if (!options.function.empty()) entries = {before.Find(options.function)};
   if (!entries.empty() && !entries[0])
     throw InputError(fmt::format("{} has no function {}", before.source, options.function));
+  if (!options.trace.empty()) verifier::CellTracer::RequireCell(options.trace);
+  if (!options.trace.empty() && entries.size() > 1) 
+    throw InputError(fmt::format("--trace: {} has several functions, so choose one with --func", before.source));
   Options each = options;
   each.allows_unused |= has_several;
   each.tries_proofs &= options.tolerance == 0;

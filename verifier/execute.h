@@ -24,6 +24,7 @@ struct Execution {
   /// The external functions that it called, whose results were made up.
   std::vector<std::string> external_calls = {};
   int64_t shadow_bytes = 0;
+  std::optional<CellTrace> trace = {};
 };
 
 struct RunRequest {

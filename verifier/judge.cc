@@ -10,6 +10,9 @@
 #include "verifier/aligned/aligned.h"
 #include "verifier/concrete/campaign.h"
 #include "verifier/concrete/signature_match.h"
+#include "verifier/concrete/trials.h"
+#include "verifier/explain/cell_trace.h"
+#include "verifier/explain/explain.h"
 #include "verifier/fingerprint/fingerprint.h"
 #include "verifier/threading.h"
 
@@ -146,9 +149,21 @@ std::optional<std::string> FindNewCallee(const Subject& before, const Subject& a
   return std::nullopt;
 }
 
-}  // namespace
+/// For a pair that has no witness.
+CellTrace TraceFirstInput(const Subject& before, const Subject& after, const Options& options) {
+  const Survey survey = SurveyOf(before);
+  const InputSpace space(before, survey, options);
+  TrialSource source(space, survey, survey, options, false);
+  std::optional<Trial> trial = source.Propose(0, 0);
+  if (!trial) return {.cell = options.trace, .obstacle = "no sizes and scalars meet the assumptions"};
+  source.Tame(*trial, 1);
+  PairRunner runner(before, after, space, options, false);
+  CellTrace trace = TraceCell(runner, space.Build(*trial), options.trace);
+  trace.inputs = DescribeInput(space, *trial).inputs;
+  return trace;
+}
 
-Verdict Judge(const Subject& before, const Subject& after, const Options& options, bool may_be_mute) {
+Verdict Decide(const Subject& before, const Subject& after, const Options& options, bool may_be_mute) {
   if (before.defect) return IllFormed(before, false, *before.defect);
   if (const auto defect = after.defect ? after.defect : FindNewFreeVar(before, after))
     return IllFormed(after, true, *defect);
@@ -196,6 +211,15 @@ Verdict Judge(const Subject& before, const Subject& after, const Options& option
     verdict.assumptions.insert(verdict.assumptions.end(), options.assumptions.begin(), options.assumptions.end());
   if (verdict.passes() && may_alias && !options.aliasing)
     verdict.assumptions.emplace_back("the parameters do not overlap");
+  return verdict;
+}
+
+}  // namespace
+
+Verdict Judge(const Subject& before, const Subject& after, const Options& options, bool may_be_mute) {
+  Verdict verdict = Decide(before, after, options, may_be_mute);
+  if (options.keeps_evidence && verdict.witness) verdict.evidence.listings = ListSides(before, after, *verdict.witness);
+  if (!options.trace.empty() && verdict.passes()) verdict.trace = TraceFirstInput(before, after, options);
   return verdict;
 }
 

@@ -69,6 +69,10 @@ struct Options {
   bool observes_internals = false;
   /// Runs a large pair whole, on symbols, for as long as the time limit allows. Otherwise a sample settles it.
   bool insists_on_proof = false;
+  /// A cell whose stores are to be listed, as "Z[0]".
+  std::string trace = {};
+  /// Gives a verdict that has a witness its listings and arrays.
+  bool keeps_evidence = false;
   /// Unset to judge by concrete runs alone, as a test of the provers does.
   bool tries_proofs = true;
   /// If positive, at most this many inputs are tried, at small sizes, and a witness is left as it was found. That is

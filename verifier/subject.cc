@@ -8,6 +8,7 @@
 #include "ir/equal.h"
 #include "ir/error.h"
 #include "ir/print.h"
+#include "ir/spans.h"
 #include "ir/text.h"
 #include "ir/threads.h"
 #include "ir/visitor.h"
@@ -33,7 +34,8 @@ Subject::Subject(const ir::Module& source, const ir::Function& function)
 }
 
 Scene Subject::SceneOf(const ir::StmtNode* stmt, std::string story) const {
-  return {module.Place(stmt ? stmt->line : 0), stmt ? ir::Headline(*stmt) : "", std::move(story)};
+  const int line = stmt ? stmt->line : 0;
+  return {module.Place(line), stmt ? ir::Headline(*stmt) : "", std::move(story), ir::SpanOfLine(line), stmt};
 }
 
 Scene Subject::SceneOf(const interpreter::Moment& moment, const std::string& ending) const {
@@ -74,6 +76,14 @@ std::vector<const ir::Function*> EntriesOf(const ir::Module& module) {
     if (!called.contains(&function) || !is_inner(function)) entries.push_back(&function);
   }
   return entries;
+}
+
+const ir::Function& ChooseFunction(const ir::Module& module, const std::string& name, std::string_view option) {
+  const std::vector<const ir::Function*> entries = EntriesOf(module);
+  if (name.empty() && entries.size() == 1) return *entries[0];
+  if (const ir::Function* function = module.Find(name.empty() ? "main" : name)) return *function;
+  throw InputError(fmt::format("{}: choose one of {} with {}", module.source,
+                               Join(module.functions, ", ", [](const ir::Function& f) { return f.name; }), option));
 }
 
 const ir::Function* CounterpartOf(const ir::Module& before, const ir::Function& function, const ir::Module& after) {

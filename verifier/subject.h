@@ -33,6 +33,9 @@ class Subject {
 /// kernels that nothing calls.
 std::vector<const ir::Function*> EntriesOf(const ir::Module& module);
 
+/// The function of that name, or with none `main` or the only entry. Throws InputError, which says to use `option`.
+const ir::Function& ChooseFunction(const ir::Module& module, const std::string& name, std::string_view option);
+
 /// What a function of `before` has become: its namesake, or else a new function with its symbol or its very text.
 /// Null if it is gone.
 const ir::Function* CounterpartOf(const ir::Module& before, const ir::Function& function, const ir::Module& after);

@@ -1,12 +1,15 @@
 // The answer for one pair.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "interpreter/bounded_domain.h"
 #include "interpreter/fault.h"
+#include "interpreter/npz.h"
+#include "ir/listing.h"
 
 namespace tircheck {
 
@@ -19,6 +22,10 @@ struct Scene {
   std::string statement = {};
   /// "i = 0 reads A[1], which is 20".
   std::string story = {};
+  /// "file:line" in the user's own code, if TVM kept a span.
+  std::string source = {};
+  /// The statement's address, for as long as its program lasts.
+  const void* identity = nullptr;
 };
 
 /// The value of a size, a scalar or a buffer.
@@ -30,6 +37,47 @@ struct InputValue {
   /// In row-major order. Only the first few of a large buffer.
   std::vector<interpreter::Word> values = {};
   bool is_whole = true;
+};
+
+/// A grid of marks: `.` is a plain place, a space none, and `x`, `a` and `b` are what the caption says.
+struct Picture {
+  std::string caption;
+  std::vector<std::string> rows = {};
+};
+
+/// The first internal buffer that differs, on the way to a wrong result.
+struct Origin {
+  std::string buffer;
+  /// "X[2] should be 6, and is 5".
+  std::string story;
+  /// The stores that made the two values.
+  Scene before;
+  Scene after;
+};
+
+/// What Options::keeps_evidence asks for. Each pair is `before` and then `after`.
+struct Evidence {
+  /// With the statements of the witness marked.
+  std::array<ir::Listing, 2> listings = {};
+  /// The sizes, scalars and buffers of the witness, whole.
+  std::vector<interpreter::Array> input = {};
+  /// Each parameter and internal buffer as it was last stored to.
+  std::array<std::vector<interpreter::Array>, 2> results = {};
+};
+
+/// The stores to one cell.
+struct CellTrace {
+  struct Side {
+    int64_t count = 0;
+    /// The first of them, and the last.
+    std::vector<Scene> stores = {};
+  };
+  std::string cell;
+  /// One for a run, and two for a pair. Empty if there is an obstacle.
+  std::vector<Side> sides = {};
+  std::string obstacle = {};
+  /// Empty if it is that of a witness or a run.
+  std::vector<InputValue> inputs = {};
 };
 
 struct Witness {
@@ -48,6 +96,9 @@ struct Witness {
   std::string after_value = {};
   /// "4 of the 4 cells of B differ."
   std::string extent = {};
+  /// Which cells differ, or which threads collide.
+  std::optional<Picture> picture = {};
+  std::optional<Origin> origin = {};
 };
 
 struct Verdict {
@@ -72,6 +123,8 @@ struct Verdict {
   /// If inputs were tried and agreed: how many store statements the two programs have, and those that none ran.
   int64_t stores = 0;
   std::vector<Scene> unrun = {};
+  std::optional<CellTrace> trace = {};
+  Evidence evidence = {};
 
   bool passes() const { return status == Status::kProved || status == Status::kTested; }
 };

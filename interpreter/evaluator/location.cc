@@ -194,31 +194,42 @@ void Location::Load(Machine& machine, Data& out) {
 }
 
 void Location::CheckStoreToParameter(Machine& machine, const Data& values) const {
-  if (values.may_be_poison) {
-    const Index lanes =
-        Both(mask_, LanesWhere(machine, values, [](const Cell& cell) { return cell[0] == kUninitialized; }));
-    if (!lanes.Is(0)) {
-      NoteDoubt(machine, values, lanes_);
-      machine.Raise(FaultKind::kUninitialized, "stores an uninitialised value in " + Place(Lane::FirstOf(lanes)),
-                    Lane::FirstOf(lanes));
+  const Index lanes =
+      Both(mask_, LanesWhere(machine, values, [](const Cell& cell) { return cell[0] == kUninitialized; }));
+  if (lanes.Is(0)) return;
+  NoteDoubt(machine, values, lanes_);
+  machine.Raise(FaultKind::kUninitialized, "stores an uninitialised value in " + Place(Lane::FirstOf(lanes)),
+                Lane::FirstOf(lanes));
+}
+
+int Location::StorageOf(const Machine& machine) const {
+  const auto storage =
+      std::ranges::find(machine.storages, allocation_, [&](Word pointer) { return machine.memory.Find(pointer); });
+  return storage == machine.storages.end() ? -1 : static_cast<int>(storage - machine.storages.begin());
+}
+
+void Location::Announce(const Machine& machine, const Data& values) const {
+  const auto strides = [&] {
+    std::vector<int64_t> cells;
+    for (const IndexNode* stride : view_.strides) {
+      if (stride->value.pattern) return std::vector<int64_t>{};
+      cells.push_back(stride->value.base * buffer_->dtype.lanes);
     }
-  }
-  const auto& probe = machine.options.probe;
-  if (!probe || machine.memory.Find(machine.storages[probe->first]) != allocation_) return;
-  const int unit = is_punned_ ? allocation_->type().element_bytes() : 1;
-  const Word wanted = probe->second + allocation_->origin();
-  if (wanted < positions_.base / unit || wanted > positions_.greatest() / unit) return;
-  for (Lane lane{0, std::max(positions_.size(), mask_.size())}; lane.number < lane.width; ++lane.number) {
-    if (lane.Of(mask_) != 0 && lane.Of(positions_) / unit == wanted) machine.outcome.probed = machine.Capture(lane);
-  }
+    return cells;
+  };
+  const auto capture = [&](int64_t lane, int64_t lanes) {
+    return std::pair(Place({lane, lanes}), machine.Capture({lane, lanes}));
+  };
+  machine.options.listener->Hear({*allocation_, allocation_->serial - machine.first_serial, StorageOf(machine), type_, positions_,
+                                  is_punned_ ? 1 : type_.element_bytes(), mask_, values, strides, capture});
 }
 
 void Location::Store(Machine& machine, Data& values) {
   const bool takes_part = Locate(machine, true);
   machine.CommitToDoubt();
   if (!takes_part) return;
-  if (allocation_->kind == Allocation::Kind::kParameter && (values.may_be_poison || machine.options.probe))
-    CheckStoreToParameter(machine, values);
+  if (machine.options.listener) Announce(machine, values);
+  if (allocation_->kind == Allocation::Kind::kParameter && values.may_be_poison) CheckStoreToParameter(machine, values);
   if (!is_punned_ && allocation_->type() != type_) {
     machine.domain->Apply(Operation::Reinterpret(allocation_->type(), type_), values, nullptr, nullptr);
   }
@@ -273,7 +284,9 @@ void Location::Update(Machine& machine, const std::function<void(int, Data&)>& u
                : allocation_->Set(lane.Of(positions_), value->Get(0));
   }
   machine.outcome.steps += int64_t{40} * machine.width;
-  if (allocation_->kind == Allocation::Kind::kParameter) CheckStoreToParameter(machine, *new_values);
+  if (machine.options.listener) Announce(machine, *new_values);
+  if (allocation_->kind == Allocation::Kind::kParameter && new_values->may_be_poison)
+    CheckStoreToParameter(machine, *new_values);
   const std::vector<uint8_t> changes(machine.width, 1);
   if (allocation_->shadow) CheckThreads(machine, &changes, true);
 }
@@ -283,12 +296,15 @@ std::optional<Read> Location::Describe(const Machine& machine, Lane lane) const 
   const Word position = lane.Of(positions_);
   Word value = Peek(machine, position)[0];
   if (!is_punned_ && !IsPoison(value)) value = FromBits(type_, ToBits(allocation_->type(), value));
-  Read read{Place(lane), Show(type_, value)};
-  for (size_t i = 0; i < machine.storages.size() && !is_punned_; ++i) {
-    if (machine.memory.Find(machine.storages[i]) == allocation_)
-      read = {read.place, read.value, static_cast<int>(i), position - allocation_->origin()};
-  }
-  return read;
+  return Read{Place(lane),
+              Show(type_, value),
+              is_punned_ ? -1 : StorageOf(machine),
+              position - allocation_->origin(),
+              allocation_->kind == Allocation::Kind::kParameter ? "" : allocation_->name,
+              allocation_->serial - machine.first_serial,
+              allocation_->bytes(),
+              is_punned_ ? position : position * type_.element_bytes(),
+              type_.is_float() ? std::optional(ToReal(value)) : std::nullopt};
 }
 
 }  // namespace tircheck::interpreter

@@ -52,6 +52,9 @@ class Location : public Node {
   void Log(Machine& machine, const Data* stored);
   void CheckRaces(Machine& machine, Watch& watch, const Data* stored);
   void CheckStoreToParameter(Machine& machine, const Data& values) const;
+  void Announce(const Machine& machine, const Data& values) const;
+  /// The position of the allocation in Inputs::storages, or -1.
+  int StorageOf(const Machine& machine) const;
   // thread_checks.cc
   /// `positions_` counts elements from the pointer.
   void CheckAlignment(Machine& machine, const Index& pointer);

@@ -28,6 +28,7 @@ void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limit
   planes = values.planes();
   memory.Clear();
   memory.TakeFreedCells();
+  first_serial = memory.next_serial();
   outcome = {};
   ++run_number;
   storages.clear();

@@ -103,6 +103,8 @@ class Machine {
   int planes = 1;
   Memory memory;
   Outcome outcome;
+  /// That of the run's first allocation.
+  int64_t first_serial = 0;
   /// Pointers to Inputs::storages.
   std::vector<Word> storages;
   std::unordered_map<std::string, Word> strings;

@@ -76,6 +76,12 @@ void Location::ReportRace(Machine& machine, const ThreadRaces::Clash& clash, con
   fault.cell = Place(lane);
   fault.rival = machine.sites[clash.site];
   fault.rival_story = fmt::format("the earlier access, by {}", rival);
+  const Launch& launch = machine.launch;
+  const int64_t* grid = &launch.extents[ir::kFirstBlockAxis];
+  fault.collision =
+      clash.block == launch.block
+          ? Collision{false, launch.extents[0], launch.threads, clash.thread, lane.number * launch.threads / lane.width}
+          : Collision{true, grid[0], Span({grid, grid + 3}, {}, 0), clash.block, launch.block};
   throw Fault(std::move(fault));
 }
 

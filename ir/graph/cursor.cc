@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ir/error.h"
 
 namespace tircheck::ir::graph {
@@ -21,6 +23,10 @@ const Item& Cursor::Inline(std::string_view field) const {
     if (item.key == field) return item;
   }
   Fail(fmt::format("it has no field {}", field));
+}
+
+bool Cursor::Has(std::string_view field) const {
+  return std::ranges::contains(source_->graph.ItemsOf(node()), field, &Item::key);
 }
 
 Cursor Cursor::Follow(const Item& item) const {

@@ -32,6 +32,7 @@ class Cursor {
 
   /// The node that a field refers to.
   Cursor operator[](std::string_view field) const { return Follow(Inline(field)); }
+  bool Has(std::string_view field) const;
   /// A field that is stored in place.
   const Item& Inline(std::string_view field) const;
   /// The content of a plain node, such as an `int` or an `ir.Op`.

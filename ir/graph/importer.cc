@@ -8,11 +8,21 @@
 #include "ir/flat_offsets.h"
 #include "ir/graph/expr_importer.h"
 #include "ir/graph/tirx_importer.h"
+#include "ir/spans.h"
 #include "ir/tile/tilelang.h"
 #include "ir/tile/tirx.h"
 
 namespace tircheck::ir::graph {
 namespace {
+
+/// A macro's statements have several spans, of which the last is the innermost.
+int LineOf(const Cursor& statement) {
+  if (!statement.Has("span")) return 0;
+  Cursor span = statement["span"];
+  if (span.Has("spans") && !span["spans"].Items().empty()) span = span["spans"].Items().back();
+  if (!span.Has("source_name") || !span["source_name"].Has("data")) return 0;
+  return LineOfSpan(span["source_name"].Content().text, span.Inline("line").integer);
+}
 
 class Importer {
  public:
@@ -87,7 +97,7 @@ class Importer {
     const auto expr = [&](std::string_view field) { return exprs_.ReadExpr(node[field]); };
     switch (node.role()) {
       case Role::kBind:
-        return MakeStmt(Bind{exprs_.ReadVar(node["var"]), expr("value")});
+        return MakeStmt(Bind{exprs_.ReadVar(node["var"]), expr("value")}, LineOf(node));
       case Role::kAllocBuffer:
         return MakeStmt(AllocBuffer{exprs_.ReadBuffer(node["buffer"]), exprs_.ReadAnnotations(node["annotations"])});
       case Role::kDeclBuffer: {
@@ -95,20 +105,20 @@ class Importer {
         return MakeStmt(DeclBuffer{buffer, release_.has_data_vars ? exprs_.data_vars().at(buffer) : expr("data")});
       }
       case Role::kStore:
-        return MakeStmt(Store{exprs_.ReadAccess(node, "buffer"), expr("value")});
+        return MakeStmt(Store{exprs_.ReadAccess(node, "buffer"), expr("value")}, LineOf(node));
       case Role::kSeq: {
         std::vector<Stmt> stmts;
         for (const Cursor& stmt : node["seq"].Items()) stmts.push_back(ReadStmt(stmt));
         return MakeSeq(stmts);
       }
       case Role::kEvaluate:
-        return ReadEvaluate(node["value"]);
+        return ReadEvaluate(node["value"], LineOf(node));
       case Role::kIfThenElse:
-        return MakeStmt(IfThenElse{expr("condition"), ReadStmt(node["then_case"]), ReadOptional(node["else_case"])});
+        return MakeStmt(IfThenElse{expr("condition"), ReadStmt(node["then_case"]), ReadOptional(node["else_case"])}, LineOf(node));
       case Role::kFor:
         return ReadFor(node);
       case Role::kWhile:
-        return MakeStmt(While{expr("condition"), ReadStmt(node["body"])});
+        return MakeStmt(While{expr("condition"), ReadStmt(node["body"])}, LineOf(node));
       case Role::kAssert:
         return ReadAssert(node);
       case Role::kAttr:
@@ -132,15 +142,15 @@ class Importer {
     }
   }
 
-  Stmt ReadEvaluate(const Cursor& value) {
+  Stmt ReadEvaluate(const Cursor& value, int line) {
     const std::string_view op = ExprImporter::OpName(value);
     if (release_.has_older_ops && op == "ret") {
       const std::vector<Expr> values = exprs_.ReadExprs(value["args"]);
       if (values.size() != 1) value.Fail("ret takes one value");
       return MakeStmt(Return{values[0]});
     }
-    const Stmt stmt = IsStatementCall(op) ? MakeStatementCall(op, exprs_.ReadExprs(value["args"]), 0) : nullptr;
-    return stmt ? stmt : MakeStmt(Evaluate{exprs_.ReadExpr(value)});
+    const Stmt stmt = IsStatementCall(op) ? MakeStatementCall(op, exprs_.ReadExprs(value["args"]), line) : nullptr;
+    return stmt ? stmt : MakeStmt(Evaluate{exprs_.ReadExpr(value)}, line);
   }
 
   Stmt ReadFor(const Cursor& node) {
@@ -159,7 +169,7 @@ class Importer {
         .step = step && AsInt(step) == 1 ? nullptr : step,
         .thread_tag = thread.is_none() ? "" : thread["thread_tag"].Text(),
         .annotations = exprs_.ReadAnnotations(node["annotations"]),
-    });
+    }, LineOf(node));
   }
 
   Stmt ReadAttr(const Cursor& node) {
@@ -192,7 +202,7 @@ class Importer {
   Stmt ReadAssert(const Cursor& node) {
     Assert check{exprs_.ReadExpr(node["condition"]), node["error_kind"]["value"].Text(), {}};
     for (const Cursor& part : node["message_parts"].Items()) check.message.push_back(part["value"].Text());
-    return MakeStmt(std::move(check));
+    return MakeStmt(std::move(check), LineOf(node));
   }
 
   Range ReadRange(const Cursor& node) { return {exprs_.ReadExpr(node["min"]), exprs_.ReadExpr(node["extent"])}; }

@@ -44,6 +44,8 @@ struct Kind {
   uint64_t hash;
   /// Without `span`.
   std::vector<const ffi::Field*> fields;
+  /// Null unless it is a statement.
+  const ffi::Field* span;
 };
 
 const Kind& KindOf(int32_t type) {
@@ -52,8 +54,15 @@ const Kind& KindOf(int32_t type) {
   if (kinds[type]) return *kinds[type];
   const std::string_view key = type == ffi::kNone ? "None" : ffi::InfoOf(type).key.view();
   std::vector<const ffi::Field*> fields = type == ffi::kNone ? decltype(fields){} : ffi::FieldsOf(type);
-  std::erase_if(fields, [](const ffi::Field* field) { return field->name.view() == "span"; });
-  kinds[type] = std::make_unique<const Kind>(key, std::hash<std::string_view>()(key), std::move(fields));
+  const ffi::Field* span = nullptr;
+  if (const auto field = std::ranges::find(fields, "span", [](auto* each) { return each->name.view(); });
+      field != fields.end()) {
+    const ffi::TypeInfo& info = ffi::InfoOf(type);
+    const auto is_statement = [](const ffi::TypeInfo* base) { return base->key.view().ends_with(".Stmt"); };
+    if (std::ranges::any_of(std::span(info.ancestors, info.depth), is_statement)) span = *field;
+    fields.erase(field);
+  }
+  kinds[type] = std::make_unique<const Kind>(key, std::hash<std::string_view>()(key), std::move(fields), span);
   return *kinds[type];
 }
 
@@ -96,6 +105,8 @@ class Copier {
   }
 
  private:
+  static constexpr bool kWrites = !std::is_same_v<Writer, NoWriter>;
+
   /// A field's value in place, or else the position of its node.
   struct Member {
     std::string_view name;
@@ -136,7 +147,7 @@ class Copier {
   /// It shares no node with its neighbours, so that its digest does not depend on them.
   int64_t AddApart(const Any& value) {
     known_.clear();
-    first_ = count_;
+    first_ = counted_;
     digest_ = 0;
     return Add(value);
   }
@@ -187,8 +198,29 @@ class Copier {
       // If the getter made the object, no address in it may come up again as another's.
       if (value.is_object() && value.object->references() == 1) held_.push_back(std::move(value));
     }
-    const int64_t position = AddObject(type, std::span(members_).subspan(first));
+    const int64_t span = kWrites && type.span ? AddSpan(ffi::Get(object, *type.span)) : -1;
+    const int64_t position = AddObject(type, std::span(members_).subspan(first), span);
     members_.resize(first);
+    return position;
+  }
+
+  /// Its file and line alone, or -1. Digests pass over spans, so that they stay the same when code moves.
+  int64_t AddSpan(const Any& span) {
+    if (!span.is_object()) return -1;
+    if (KindOf(span.type).key == "ir.SequentialSpan") {
+      const Owned spans = FieldNamed(span, "spans");
+      return spans.type != ffi::kArray || ffi::ItemsOf(spans).empty() ? -1 : AddSpan(ffi::ItemsOf(spans).back());
+    }
+    const Owned source = FieldNamed(span, "source_name");
+    if (!source.is_object()) return -1;
+    const uint64_t digest = digest_;
+    const int64_t counted = counted_;
+    const auto [file, is_new] = files_.try_emplace(source.object);
+    if (is_new) file->second = AddPlain(FieldNamed(source, "name"), &KindOf(source.type));
+    const int64_t position = AddObject(
+        KindOf(span.type), std::to_array<Member>({{"source_name", {}, file->second}, {"line", FieldNamed(span, "line")}}));
+    digest_ = digest;
+    counted_ = counted;
     return position;
   }
 
@@ -206,12 +238,16 @@ class Copier {
     return End();
   }
 
-  int64_t AddObject(const Kind& type, std::span<const Member> members) {
+  int64_t AddObject(const Kind& type, std::span<const Member> members, int64_t span = -1) {
     Begin(type);
     json_.StartObject();
     for (const Member& member : members) {
       json_.Key(member.name.data(), member.name.size());
       member.position < 0 ? Write(member.value) : Refer(member.position);
+    }
+    if (span >= 0) {
+      json_.Key("span");
+      json_.Int64(span);
     }
     json_.EndObject();
     return End();
@@ -227,12 +263,14 @@ class Copier {
 
   int64_t End() {
     json_.EndObject();
+    if (kWrites) ordinals_.push_back(counted_);
+    ++counted_;
     return count_++;
   }
 
   void Refer(int64_t position) {
     json_.Int64(position);
-    Mix(position - first_);
+    Mix((kWrites ? ordinals_[position] : position) - first_);
   }
 
   void Write(std::string_view text) {
@@ -243,7 +281,7 @@ class Copier {
   void Write(const Any& value) {
     if (value.type == ffi::kString || value.type == ffi::kSmallString) return Write(ffi::TextOf(value));
     if (value.type == ffi::kDataType) {
-      const std::string_view name = std::is_same_v<Writer, NoWriter> ? std::string_view() : NameOfDataType(value);
+      const std::string_view name = kWrites ? NameOfDataType(value) : std::string_view();
       json_.String(name.data(), name.size());
       return Mix(static_cast<uint32_t>(value.integer));
     }
@@ -269,7 +307,11 @@ class Copier {
   std::vector<Owned> held_;
   Digests digests_;
   int64_t count_ = 0;
-  /// The position of the first node of the function being copied.
+  /// The nodes that digests count, and how many of them come before each position.
+  int64_t counted_ = 0;
+  std::vector<int64_t> ordinals_;
+  std::unordered_map<const void*, int64_t> files_;
+  /// How many come before the function being copied.
   int64_t first_ = 0;
   uint64_t digest_ = 0;
   int depth_ = 0;

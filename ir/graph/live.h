@@ -21,7 +21,7 @@ struct Digests {
 };
 
 struct LiveCopy {
-  /// It leaves out spans, tensors' contents, and the bodies of functions that are not PrimFuncs.
+  /// It leaves out the spans of expressions, tensors' contents, and the bodies of functions that are not PrimFuncs.
   std::string json;
   Digests digests = {};
 };

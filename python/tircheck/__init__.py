@@ -5,10 +5,7 @@ Importing it does not import TVM, and only live TVM objects need it.
 
 from typing import TYPE_CHECKING
 
-from . import (
-    _loader,  # noqa: F401 (it must be the first to import the native module)
-    passes,
-)
+from . import passes
 from ._api import assert_refines, check, run
 from ._backends import check_backend
 from ._contracts import contract

@@ -41,7 +41,7 @@ def check(before: object, after: object, **options: Unpack[CheckOptions]) -> Ver
     Args:
         before, after: Each an IRModule, a PrimFunc, a text of TVMScript or of TVM's JSON, or the path of one.
         options: Those of `tircheck check`: `sizes`, `assume`, `remap`, `floats`, `aliasing`, `strict_overflow`,
-            `pass_name`, `function`, `stage`, `tolerance`, `preconditions`, `seed` and `timeout`.
+            `pass_name`, `function`, `stage`, `tolerance`, `preconditions`, `trace`, `seed` and `timeout`.
 
     Raises:
         InputError: A program cannot be read, or an option does not fit it.
@@ -49,7 +49,7 @@ def check(before: object, after: object, **options: Unpack[CheckOptions]) -> Ver
     terms = terms_of(options_of(options).pass_name)
     declared = {"stage": terms.stage, "tolerance": terms.tolerance, "remap": terms.remap}
     programs = program_of(before, "before"), program_of(after, "after")
-    return verdict_of(_native.check(*programs, options_of(declared | options)))
+    return verdict_of(*_native.check(*programs, options_of(declared | options)))
 
 
 def assert_refines(before: object, after: object, **options: Unpack[CheckOptions]) -> Verdict:

@@ -54,7 +54,10 @@ class Gate:
 
     def _judge_schedule(self, watcher: _native.ScheduleWatcher) -> None:
         __tracebackhide__ = True
-        self._report(watcher.judge(self._native, _current_test()))
+        if self._watcher().depth > 0:
+            self._watcher().defer(watcher)
+        else:
+            self._report(watcher.judge(self._native, _current_test()))
 
     def _flush(self) -> None:
         """Judges what was held back in case more followed."""
@@ -134,8 +137,8 @@ def gate(**options: Unpack[GateOptions]) -> Iterator[Gate]:
 
     Args:
         options: Those of `tircheck gate`: `baseline`, `update_baseline`, `strict`, `only_pass`, `only_func`,
-            `require_pass`, `save`, `cache`, `preconditions`, `floats`, `assume`, `aliasing`, `strict_overflow`, `seed`
-            and `timeout`.
+            `require_pass`, `save`, `cache`, `junit`, `html`, `preconditions`, `floats`, `assume`, `aliasing`,
+            `strict_overflow`, `seed` and `timeout`.
 
     Raises:
         CheckFailed: From the call that ran a refuted pass, or that read a refuted schedule's module. Also at the end,
@@ -144,9 +147,14 @@ def gate(**options: Unpack[GateOptions]) -> Iterator[Gate]:
     """
     own = Gate(_native.Session.create(settings_of(options)), raises=True)
     try:
-        with watching(own):
-            yield own
-            own._flush()
+        try:
+            with watching(own):
+                yield own
+                own._flush()
+        except Exception:
+            # The reports are wanted most after a failure.
+            own._session.conclude(False)
+            raise
         conclusion = own._session.conclude(True)
         if not conclusion.passed:
             failures = [verdict_of(entry.report) for entry in own._session.read(0)[0] if entry.fails]

@@ -25,11 +25,11 @@ class Instrument:
     """Checks the passes that run under a PassContext which lists it, and raises CheckFailed at the first refuted.
 
     It changes nothing else in the process, so it sees no schedules, nested contexts or child processes. It takes the
-    options of `gate()`, less `require_pass` and `update_baseline`, which need an end.
+    options of `gate()`, less `require_pass`, `update_baseline`, `junit` and `html`, which need an end.
     """
 
     def __init__(self, **options: Unpack[GateOptions]) -> None:
-        for name in options.keys() & {"require_pass", "update_baseline"}:
+        for name in options.keys() & {"require_pass", "update_baseline", "junit", "html"}:
             raise TypeError(f"{name} is for gate(), not for an Instrument")
         self._gate = Gate(_native.Session.create(settings_of(options)), raises=True)
         weakref.finalize(self._gate, Gate._close, Gate(self._gate._session, raises=False))

@@ -28,6 +28,7 @@ class CheckOptions(Judging, total=False):
     function: str
     stage: Stage
     tolerance: float
+    trace: str
 
 
 class GateOptions(Judging, total=False):
@@ -39,6 +40,8 @@ class GateOptions(Judging, total=False):
     require_pass: str | Sequence[str]
     save: str | os.PathLike[str]
     cache: str | os.PathLike[str]
+    junit: str | os.PathLike[str]
+    html: str | os.PathLike[str]
 
 
 def _assign(target: object, name: str, value: Any) -> None:

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
+
+# An array's group, name, type, shape and bytes.
+_Saved = tuple[str, str, str, list[int], bytes]
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,26 @@ class Verdict:
     stores: int | None
     unrun: list[dict[str, str]] = field(repr=False)
     witness: dict[str, Any] | None = field(repr=False)
+    trace: dict[str, Any] | None = field(repr=False)
     function: str | None
     pass_name: str | None
     before: str | None
     after: str | None
     seconds: float
     text: str = field(repr=False)
+    _saved: Sequence[_Saved] = field(repr=False, compare=False)
+
+    def arrays(self) -> dict[str, dict[str, Any]]:
+        """The witness as NumPy arrays, by name: its `input`, and the buffers that `before` and `after` leave.
+
+        Those include the internal ones. Each of the three is empty if there is no witness.
+        """
+        import numpy as np
+
+        groups: dict[str, dict[str, Any]] = {"input": {}, "before": {}, "after": {}}
+        for group, name, dtype, shape, data in self._saved:
+            groups[group][name] = np.frombuffer(data, dtype).reshape(shape).copy()
+        return groups
 
     def __bool__(self) -> bool:
         return self.verdict in ("proved", "tested")
@@ -39,9 +57,9 @@ class Verdict:
         return self.text
 
 
-def verdict_of(report: tuple[str, str]) -> Verdict:
+def verdict_of(report: tuple[str, str], saved: Sequence[_Saved] = ()) -> Verdict:
     record = json.loads(report[0])
-    record.update(pass_name=record["pass"], text=report[1].rstrip())
+    record.update(pass_name=record["pass"], text=report[1].rstrip(), _saved=saved)
     return Verdict(**{item.name: record[item.name] for item in fields(Verdict)})
 
 

@@ -24,6 +24,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "require_pass": _NAMES | {"help": "fail if this pass or primitive was never judged"},
     "save": {"metavar": "DIR", "help": "where failing pairs go (default: tircheck-failures)"},
     "cache": {"metavar": "DIR", "help": "keep verdicts here from one run to the next"},
+    "junit": {"metavar": "FILE", "help": "write each pair's verdict as JUnit's XML"},
+    "html": {"metavar": "FILE", "help": "write a page that shows them"},
     "preconditions": {"metavar": "FILE", "help": "what holds of each function's inputs (default: tircheck.toml)"},
     "floats": {"choices": ["real", "exact"], "help": "real: may reorder and fuse (default); exact: the same bits"},
     "assume": {"action": "append", "metavar": "EXPR", "help": "a condition on sizes and scalars"},

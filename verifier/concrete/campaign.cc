@@ -9,7 +9,7 @@
 
 #include "ir/text.h"
 #include "ir/visitor.h"
-#include "verifier/concrete/explain.h"
+#include "verifier/explain/explain.h"
 #include "verifier/concrete/shrink.h"
 #include "verifier/concrete/trials.h"
 
@@ -146,7 +146,7 @@ class Campaign {
     const Finding replayed = runner_.Replay(small);
     const bool stands = replayed.status == Status::kDiffer;
     refutation_ = stands
-                      ? Explain(runner_, small, replayed)
+                      ? Explain(runner_, small, replayed, options_)
                       : Verdict{.reason = "a difference did not repeat when it was replayed; please report this pair"};
   }
 
@@ -270,6 +270,7 @@ class Campaign {
     verdict.witness->before = runner_.before.SceneOf(fault.moment, fault.message);
     verdict.witness->rival = runner_.before.RivalOf(fault);
     verdict.witness->cell = fault.cell;
+    Illustrate(runner_, trial, options_, verdict);
     return verdict;
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 #include "ir/text.h"
 
@@ -20,6 +21,8 @@ using interpreter::kUndef;
 using interpreter::Outcome;
 using interpreter::TracedArgument;
 using Status = Finding::Status;
+
+constexpr size_t kMostListedCells = size_t{3} << 17;
 
 class Comparison {
  public:
@@ -165,6 +168,7 @@ class Comparison {
     std::vector<int64_t> pages;
     std::ranges::set_union(a.Pages(), b.Pages(), std::back_inserter(pages));
     std::optional<Difference> first;
+    int64_t step = 1;
     for (const int64_t page : pages) {
       const int64_t start = page << Allocation::kPageShift;
       const int64_t count = std::min(Allocation::kPageCells, a.total_cells() - start);
@@ -180,7 +184,10 @@ class Comparison {
             !Differs(a.type(), a.Get(start + i), b.Get(start + i)))
           continue;
         if (!first) first = Difference{storage, start + i - a.origin(), a.type(), x[i], y[i], 0};
-        ++first->count;
+        if (first->count++ % step == 0) first->cells.push_back(start + i - a.origin());
+        if (first->cells.size() < kMostListedCells) continue;
+        first->cells = first->cells | std::views::stride(3) | std::ranges::to<std::vector>();
+        step *= 3;
       }
     }
     return first;
@@ -199,7 +206,7 @@ class Comparison {
     if (!difference) return {is_inconclusive_ ? Status::kInconclusive : Status::kAgree};
     return {.status = Status::kDiffer,
             .kind = interpreter::IsPoison(difference->after) ? FaultKind::kUninitialized : FaultKind::kValue,
-            .difference = difference};
+            .difference = std::move(difference)};
   }
 
   Outcome& before_;

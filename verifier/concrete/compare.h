@@ -18,6 +18,8 @@ struct Difference {
   interpreter::Word after = 0;
   /// How many cells of that storage differ.
   int64_t count = 1;
+  /// Those cells, or if they are very many, every so manyth of them.
+  std::vector<int64_t> cells = {};
 };
 
 struct Finding {

@@ -222,17 +222,22 @@ Finding PairRunner::Replay(const Trial& trial) {
   return finding;
 }
 
-std::optional<interpreter::Moment> PairRunner::LastStore(bool of_after, const Trial& trial, int storage, int64_t cell) {
-  const interpreter::Inputs inputs = space.Build(trial);
+PairRunner::Outcomes PairRunner::Listen(const interpreter::Inputs& inputs, interpreter::StoreListener& to_before,
+                                        interpreter::StoreListener& to_after) {
+  RequireSameLayouts(inputs, after_params_);
   interpreter::Domain concrete;
   interpreter::RunOptions limits = limits_;
-  limits.probe = {storage, cell};
-  limits.deadline = interpreter::RunOptions().deadline;
+  // What has run once will end again.
+  if (steps_ > 0) limits.deadline = interpreter::RunOptions().deadline;
+  limits.listener = &to_before;
   limits.windows = sample_ ? windows_.data() : nullptr;
-  const Outcome first = before_interpreter_.Run(inputs, concrete, limits);
+  Outcome first = before_interpreter_.Run(inputs, concrete, limits);
+  limits.listener = &to_after;
   limits.model = &first.trace;
   limits.windows = sample_ ? &windows_[1] : nullptr;
-  return of_after ? after_interpreter_.Run(inputs, concrete, limits).probed : first.probed;
+  const bool is_undefined = first.fault && !first.fault->is_raised_error;
+  Outcome second = is_undefined ? Outcome{} : after_interpreter_.Run(inputs, concrete, limits);
+  return {std::move(first), std::move(second)};
 }
 
 }  // namespace tircheck::verifier

@@ -48,8 +48,10 @@ class PairRunner {
   void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
   /// Judges it afresh, and one iteration at a time if that is affordable.
   Finding Replay(const Trial& trial);
-  /// The last store of one side to a cell. Empty if it makes none.
-  std::optional<interpreter::Moment> LastStore(bool of_after, const Trial& trial, int storage, int64_t cell);
+  /// Runs both sides as the last trial ran, with no check for races and a listener on each. If `before` is
+  /// undefined, `after` does not run. Throws LimitReached.
+  Outcomes Listen(const interpreter::Inputs& inputs, interpreter::StoreListener& to_before,
+                  interpreter::StoreListener& to_after);
 
   /// Whether whole runs are sure to be too slow, at the sizes that the program or the options fix.
   bool IsHuge() const;

@@ -31,6 +31,17 @@ struct RemapWitness {
   std::optional<std::vector<int64_t>> image = {};
 };
 
+/// Where some elements go, at sizes that are small enough to draw if the user's allow it.
+struct RemapDrawing {
+  std::vector<std::pair<std::string, int64_t>> sizes = {};
+  std::vector<int64_t> shape = {};
+  /// Each element with its image. Of a large shape only a corner, and the elements of a witness.
+  std::vector<std::pair<std::vector<int64_t>, std::vector<int64_t>>> moves = {};
+  bool is_whole = false;
+  /// The extents that `--to` gives.
+  std::optional<std::vector<int64_t>> to = {};
+};
+
 struct RemapVerdict {
   Verdict::Status status = Verdict::Status::kUnknown;
   /// "exhaustive", "z3" or "concrete".
@@ -47,5 +58,7 @@ struct RemapVerdict {
 
 /// Of the options it uses the sizes, the assumptions and the timeout. Throws InputError.
 RemapVerdict CheckRemap(const RemapRequest& request, const Options& options);
+/// At the sizes of its witness, if it has one. Empty if no sizes are found that keep the assumptions.
+std::optional<RemapDrawing> DrawRemap(const RemapRequest& request, const Options& options, const RemapVerdict& verdict);
 
 }  // namespace tircheck

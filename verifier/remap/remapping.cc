@@ -40,13 +40,13 @@ ir::Expr Fold(const ir::Expr& expr) {
   return ir::WithOperands(expr, std::move(operands));
 }
 
+}  // namespace
+
 Numbers ElementAt(int64_t position, const Numbers& extents) {
   Numbers element(extents.size());
   for (size_t axis = extents.size(); axis-- > 0; position /= extents[axis]) element[axis] = position % extents[axis];
   return element;
 }
-
-}  // namespace
 
 std::string ShowFormula(const ir::Expr& expr) { return ir::ToString(WithBareLiterals(expr)); }
 
@@ -215,6 +215,11 @@ Remapping::Sweep Remapping::TryElements(const Numbers& sizes, int64_t most,
   }
   sweep.is_whole = sweep.elements == total;
   return sweep;
+}
+
+std::optional<Numbers> Remapping::Image(const Numbers& sizes, const ir::IndexMap& formulas, const Numbers& element) const {
+  Numbers image;
+  return Evaluation(*this, sizes).Apply(formulas, element, image) ? std::nullopt : std::optional(image);
 }
 
 std::optional<RemapWitness> Remapping::Replay(const Numbers& sizes, const Numbers& first, const Numbers& second) const {

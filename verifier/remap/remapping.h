@@ -43,11 +43,17 @@ class Remapping {
   /// Tries two elements. Empty if nothing is wrong, or if they or the sizes are not allowed.
   std::optional<RemapWitness> Replay(const Numbers& sizes, const Numbers& first, const Numbers& second) const;
 
+  /// Where a map takes an element. Empty if that is undefined.
+  std::optional<Numbers> Image(const Numbers& sizes, const ir::IndexMap& formulas, const Numbers& element) const;
+
  private:
   class Evaluation;
 
   std::map<std::string, int64_t> fixed_;
 };
+
+/// In row-major order.
+Numbers ElementAt(int64_t position, const Numbers& extents);
 
 /// Without the types of its literals: "(n + 7) // 8".
 std::string ShowFormula(const ir::Expr& expr);

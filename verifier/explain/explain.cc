@@ -1,10 +1,15 @@
-#include "verifier/concrete/explain.h"
+#include "verifier/explain/explain.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "ir/print.h"
 #include "ir/text.h"
+#include "verifier/explain/arrays.h"
+#include "verifier/explain/cell_trace.h"
+#include "verifier/explain/origin.h"
+#include "verifier/explain/pictures.h"
 
 namespace tircheck::verifier {
 namespace {
@@ -34,25 +39,37 @@ std::string NameCell(const InputSpace& space, const interpreter::Inputs& inputs,
                      inputs.storages[difference.storage].name);
 }
 
-Scene SceneOfStore(PairRunner& runner, bool of_after, const Trial& trial, const Difference& difference,
-                   const std::string& cell) {
-  const Subject& subject = of_after ? runner.after : runner.before;
-  const std::string value = Show(difference.type, of_after ? difference.after : difference.before);
-  if (difference.storage < 0) return subject.SceneOf(nullptr, "returns " + value);
-  const auto moment = runner.LastStore(of_after, trial, difference.storage, difference.cell);
-  if (!moment) return subject.SceneOf(nullptr, fmt::format("has no store to {}, which is left as {}", cell, value));
-  const bool is_copy = moment->reads.size() == 1 && moment->reads[0].value == value;
-  return subject.SceneOf(*moment, is_copy ? "" : "stores " + value);
-}
-
-void ExplainDifference(PairRunner& runner, const Trial& trial, const Difference& difference, Witness& witness) {
+void ExplainDifference(PairRunner& runner, const Trial& trial, const Difference& difference, bool is_brief,
+                       Witness& witness) {
   const interpreter::Inputs inputs = runner.space.Build(trial);
   witness.cell = difference.storage < 0 ? "the returned value" : NameCell(runner.space, inputs, difference);
   witness.before_value = Show(difference.type, difference.before);
   witness.after_value = Show(difference.type, difference.after);
-  witness.before = SceneOfStore(runner, false, trial, difference, witness.cell);
-  witness.after = SceneOfStore(runner, true, trial, difference, witness.cell);
-  if (difference.storage < 0) return;
+  if (difference.storage < 0) {
+    witness.before = runner.before.SceneOf(nullptr, "returns " + witness.before_value);
+    witness.after = runner.after.SceneOf(nullptr, "returns " + witness.after_value);
+    return;
+  }
+  const History empty(History::ToParameter(difference.storage, difference.cell), is_brief ? 1 : kWritesToFollow);
+  std::array histories{empty, empty};
+  runner.Listen(inputs, histories[0], histories[1]);
+  const auto last_store = [&](const Subject& subject, const History& history, const std::string& value) {
+    if (history.writes.empty())
+      return subject.SceneOf(nullptr, fmt::format("has no store to {}, which is left as {}", witness.cell, value));
+    // Generated code may have stored another value than the interpreter does.
+    History::Write write = history.writes.back();
+    write.value = value;
+    return write.SceneIn(subject);
+  };
+  witness.before = last_store(runner.before, histories[0], witness.before_value);
+  witness.after = last_store(runner.after, histories[1], witness.after_value);
+  if (!is_brief && !runner.has_rival()) witness.origin = FindOrigin(runner, inputs, std::move(histories));
+  for (const Slot& slot : runner.space.slots()) {
+    const Argument& argument = inputs.arguments[slot.position];
+    if (!is_brief && !witness.picture && slot.param.buffer && argument.storage == difference.storage &&
+        argument.IndicesOf(difference.cell))
+      witness.picture = DrawCells(slot.name, argument, difference.cells);
+  }
   const interpreter::Storage& storage = inputs.storages[difference.storage];
   witness.extent =
       fmt::format("{} of {} {}.",
@@ -120,11 +137,11 @@ std::string_view Misdeed(FaultKind kind) {
   }
 }
 
-Verdict Explain(PairRunner& runner, const Trial& trial, const Finding& finding) {
+Verdict Explain(PairRunner& runner, const Trial& trial, const Finding& finding, const Options& options) {
   Verdict verdict{Verdict::Status::kRefuted, finding.kind, trial.sample ? "sampled" : "concrete", finding.message};
   Witness& witness = verdict.witness.emplace(DescribeInput(runner.space, trial));
   if (finding.difference) {
-    ExplainDifference(runner, trial, *finding.difference, witness);
+    ExplainDifference(runner, trial, *finding.difference, options.screens_with > 0, witness);
     verdict.reason = "changes " + witness.cell;
   } else if (finding.fault && finding.fault_is_before) {
     witness.before = runner.before.SceneOf(finding.fault->moment, finding.fault->message);
@@ -134,12 +151,29 @@ Verdict Explain(PairRunner& runner, const Trial& trial, const Finding& finding) 
     witness.after = runner.after.SceneOf(finding.fault->moment, finding.fault->message);
     witness.rival = runner.after.RivalOf(*finding.fault);
     witness.cell = finding.fault->cell;
+    if (finding.fault->collision) witness.picture = DrawCollision(*finding.fault->collision, witness.cell);
     witness.extent = finding.message.empty() ? "" : "That is " + finding.message + ".";
     verdict.reason = fmt::format("gives a program that {}", Misdeed(finding.kind));
   }
   if (finding.before_call) witness.before = runner.before.SceneOf(*finding.before_call, "");
   if (finding.after_call) witness.after = runner.after.SceneOf(*finding.after_call, "");
+  Illustrate(runner, trial, options, verdict);
   return verdict;
+}
+
+void Illustrate(PairRunner& runner, const Trial& trial, const Options& options, Verdict& verdict) {
+  if (options.keeps_evidence) verdict.evidence = GatherArrays(runner, trial);
+  if (!options.trace.empty()) verdict.trace = TraceCell(runner, runner.space.Build(trial), options.trace);
+}
+
+std::array<ir::Listing, 2> ListSides(const Subject& before, const Subject& after, const Witness& witness) {
+  const auto identity = [](const std::optional<Scene>& scene) { return scene ? scene->identity : nullptr; };
+  const std::optional<Origin>& origin = witness.origin;
+  const void* rival = identity(witness.rival);
+  return {ir::List(before.functions, {identity(witness.before), witness.after ? nullptr : rival,
+                                      origin ? origin->before.identity : nullptr}),
+          ir::List(after.functions, {identity(witness.after), witness.after ? rival : nullptr,
+                                     origin ? origin->after.identity : nullptr})};
 }
 
 }  // namespace tircheck::verifier
