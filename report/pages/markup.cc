@@ -16,7 +16,7 @@ body { font: 15px/1.45 system-ui, sans-serif; max-width: 78rem; margin: 1.5rem a
 h1 { font-size: 1.4rem; overflow-wrap: anywhere; }
 h2 { font-size: 1.15rem; margin-top: 2rem; overflow-wrap: anywhere; }
 pre, .diff { font: 13px/1.4 ui-monospace, monospace; }
-pre { background: var(--soft); padding: .7rem; overflow-x: auto; }
+pre { background: var(--soft); padding: .7rem; white-space: pre-wrap; overflow-wrap: anywhere; }
 section { border-top: 1px solid var(--line); }
 table { border-collapse: collapse; width: 100%; }
 th { text-align: left; color: var(--dim); font-weight: 600; }
