@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES := ninja-build ccache git python3-dev python3-venv python3-pip zlib1g-dev libminizip-dev \
                   libfmt-dev libcli11-dev rapidjson-dev librapidcheck-dev libsqlite3-dev libtomlplusplus-dev libdtl-dev
-TEST_PACKAGES := libgtest-dev libgmock-dev libeigen3-dev oclgrind pocl-opencl-icd
+TEST_PACKAGES := libgtest-dev libgmock-dev libeigen3-dev oclgrind pocl-opencl-icd chromium
 # From version 22, clang-tidy leaves system headers alone, and takes a third of the time.
 LINT_PACKAGES := clang-format-22 clang-tidy-22
 # Left to itself, clang-tidy would read the C++ library of the system's own GCC.
@@ -24,7 +24,7 @@ install_packages = @if command -v apt-get >/dev/null && \
   [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>/dev/null | grep -cx installed)" != $(words $(1)) ]; then \
   $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1) >/dev/null; fi
 
-.PHONY: setup build demo develop test test-tilelang lint format bench bench-tilelang
+.PHONY: setup build demo develop test test-installation test-sanitizers test-tilelang fuzz-readers lint format bench bench-tilelang
 
 setup:
 	$(call install_packages,$(BUILD_PACKAGES))
@@ -53,13 +53,29 @@ develop: setup
 	cmake --build build/dev
 
 # With these, the test of `pip install` finds its objects in the compiler's cache.
-test: export CCACHE_IGNOREOPTIONS := -Werror
-test: export CCACHE_BASEDIR := $(CURDIR)
+test test-installation: export CCACHE_IGNOREOPTIONS := -Werror
+test test-installation: export CCACHE_BASEDIR := $(CURDIR)
 test: develop $(VENV)/installed
 	seq 0 1 | RC_PARAMS="seed=1 max_success=500" GTEST_TOTAL_SHARDS=2 \
 	  xargs -P 2 -I {} env GTEST_SHARD_INDEX={} build/dev/tests/tircheck_tests --gtest_brief=1
 	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q -n 2 --dist loadfile --ignore $(ALONE)
 	TIRCHECK=$(abspath $(TIRCHECK)) $(VENV)/bin/pytest -q $(ALONE)
+
+test-installation: develop $(VENV)/installed
+	$(call install_packages,qemu-user)
+	$(VENV)/bin/pytest -q -m slow
+
+test-sanitizers: test-under-asan test-under-tsan
+
+SANITIZE_asan := address,undefined
+SANITIZE_tsan := thread
+# They run the program, and need no package.
+SANITIZED_TESTS := $(patsubst %,tests/python/test_%.py,cli corpus gpu_corpus limits remap releases reports tilelang)
+
+test-under-%: develop $(VENV)/installed
+	$(CONFIGURE) -B build/$* -DTIRCHECK_DEVELOP=ON -DTIRCHECK_SANITIZE=$(SANITIZE_$*)
+	cmake --build build/$* --target tircheck tircheck_tests _native
+	tests/tools/under_sanitizer.sh $* $(VENV) $(SANITIZED_TESTS)
 
 $(TILELANG_VENV)/installed: | setup
 	python3 -m venv $(TILELANG_VENV)

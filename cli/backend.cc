@@ -2,6 +2,7 @@
 #include "backends/backend.h"
 
 #include "backends/bundle_files.h"
+#include "backends/device/device.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "ir/read.h"
@@ -10,6 +11,11 @@
 #include "report/terminal.h"
 
 namespace tircheck::cli {
+
+int ServeDevice(const Request& /*request*/) {
+  backends::ServeDevice();
+  return kPassed;
+}
 
 int Backend(const Request& request) {
   const std::string& path = request.paths[0];

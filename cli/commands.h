@@ -83,6 +83,7 @@ int Backend(const Request& request);
 int Fuzz(const Request& request);
 int Reduce(const Request& request);
 int ServeFuzz(const Request& request);
+int ServeDevice(const Request& request);
 
 ExitStatus StatusOf(const report::Record& record);
 /// Over many pairs a refutation outranks an unreadable file, and that an undecided pair.

@@ -32,10 +32,10 @@ ir::Module Snapshot::Read(const std::string& source) const {
   return module;
 }
 
-SnapshotPtr TakeSnapshot(void* handle, const std::string& version) {
+SnapshotPtr TakeSnapshot(void* handle, const std::string& version, bool expects_change) {
   static thread_local SnapshotPtr last;
   try {
-    if (last && !last->digests().empty() && last->all_digests() == ir::graph::DigestLive(handle, version)) return last;
+    if (!expects_change && last && !last->digests().empty() && HasDigests(handle, version, last->all_digests())) return last;
   } catch (const Unsupported&) {
     last = nullptr;
   }

@@ -40,7 +40,8 @@ class Snapshot {
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-/// The thread's last snapshot if the module still has the same functions, and otherwise a new one.
-SnapshotPtr TakeSnapshot(void* handle, const std::string& version);
+/// The thread's last snapshot if the module still has the same functions, and otherwise a new one. It does not look
+/// if a change is expected.
+SnapshotPtr TakeSnapshot(void* handle, const std::string& version, bool expects_change);
 
 }  // namespace tircheck::gate

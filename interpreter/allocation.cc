@@ -94,6 +94,8 @@ Allocation::Allocation(const Storage& storage, int planes)
 
 Allocation::~Allocation() { filled_words -= filled_words_; }
 
+int64_t Allocation::FilledWords() { return filled_words; }
+
 void Allocation::Lay(ir::Type type) {
   type_ = type;
   cell_shift_ = std::countr_zero(static_cast<unsigned>(type.element_bytes()));

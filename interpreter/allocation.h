@@ -31,6 +31,9 @@ class Allocation {
   Allocation(const Storage& storage, int planes);
   ~Allocation();
 
+  /// In all the allocations that this thread has now.
+  static int64_t FilledWords();
+
   Kind kind;
   std::string name;
   /// Counts up from one allocation to the next.

@@ -52,9 +52,9 @@ void WithoutGil(const std::function<void()>& work) {
 }
 
 /// It keeps the GIL, so that no other thread edits the module meanwhile.
-gate::SnapshotPtr Take(const Live& module) {
+gate::SnapshotPtr Take(const Live& module, bool expects_change = false) {
   gate::SnapshotPtr snapshot;
-  OnLargeStack([&] { snapshot = gate::TakeSnapshot(HandleOf(module), module.second); });
+  OnLargeStack([&] { snapshot = gate::TakeSnapshot(HandleOf(module), module.second, expects_change); });
   return snapshot;
 }
 
@@ -278,7 +278,7 @@ void BindGate(nb::module_& module) {
   nb::class_<ScheduleWatcher>(module, "ScheduleWatcher")
       .def("__init__", [](ScheduleWatcher* self, const Live& live) { new (self) ScheduleWatcher(Take(live)); })
       .def("apply", [](ScheduleWatcher& self, const std::string& primitive, const Live& live, const Terms& terms,
-                       const std::string& obstacle) { self.Apply(primitive, Take(live), terms, obstacle); })
+                       const std::string& obstacle) { self.Apply(primitive, Take(live, !primitive.empty()), terms, obstacle); })
       .def("judge",
            [](ScheduleWatcher& self, Gate& gate, const std::string& test) { return Judge(gate, self.Take(), test); });
 }

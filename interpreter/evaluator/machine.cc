@@ -50,10 +50,14 @@ void Machine::Start(const Inputs& given, Domain& values, const RunOptions& limit
   is_lazy = is_in_window = trusts_independence = false;
   call_depth = 0;
   next_check_ = 0;
+  filled_at_start_ = Allocation::FilledWords();
 }
 
 void Machine::CheckLimitsNow() {
-  if (outcome.steps > options.max_steps) throw LimitReached("it needs more work than the time limit allows");
+  // Fresh memory can cost far more than the statements that touch it.
+  constexpr int64_t kStepsEachFilledCell = 4;
+  const int64_t filling = (Allocation::FilledWords() - filled_at_start_) / planes * kStepsEachFilledCell;
+  if (std::max(outcome.steps, filling) > options.max_steps) throw LimitReached("it needs more work than the time limit allows");
   if (std::chrono::steady_clock::now() > options.deadline) throw LimitReached("it reached the time limit");
   if (!speculations.empty() && speculations.top().log.is_overfull()) GiveUpLanes("");
   next_check_ = outcome.steps + (1 << 18);

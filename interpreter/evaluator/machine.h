@@ -244,6 +244,7 @@ class Machine {
 
   Pool<Data> registers_;
   int64_t next_check_ = 0;
+  int64_t filled_at_start_ = 0;
 };
 
 }  // namespace tircheck::interpreter

@@ -1,12 +1,12 @@
 #include "ir/graph/live.h"
 
 #include <fmt/core.h>
-#include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <memory_resource>
 #include <unordered_map>
 
@@ -27,15 +27,50 @@ constexpr int kDeepest = 8 * kMaxNesting;
 using JsonWriter = rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>,
                                      rapidjson::CrtAllocator, rapidjson::kWriteNanAndInfFlag>;
 
+/// The text of a copy. Each value ends in a comma, of which the last in an object or a list is taken back.
+class JsonText {
+ public:
+  /// Types and fields have names that need no escapes.
+  void Add(std::string_view text) { std::ranges::copy(text, buffer_.Push(text.size())); }
+  void Key(std::string_view name) {
+    Add("\"");
+    Add(name);
+    Add("\":");
+  }
+  void Integer(int64_t number) {
+    constexpr size_t kRoom = 24;
+    char* start = buffer_.Push(kRoom);
+    char* end = std::to_chars(start, start + kRoom, number).ptr;
+    *end++ = ',';
+    buffer_.Pop(start + kRoom - end);
+  }
+  void Real(double number) {
+    JsonWriter(buffer_).Double(number);
+    Add(",");
+  }
+  void Text(std::string_view text) {
+    JsonWriter(buffer_).String(text.data(), text.size());
+    Add(",");
+  }
+  void Close(char bracket) {
+    if (*buffer_.stack_.Top<char>() == ',') buffer_.Pop(1);
+    Add(std::string_view(std::array{bracket, ','}));
+  }
+  std::string Finish() { return {buffer_.GetString(), buffer_.GetSize() - 1}; }
+
+ private:
+  rapidjson::StringBuffer buffer_;
+};
+
 /// Takes the same calls, and writes nothing.
-struct NoWriter : rapidjson::BaseReaderHandler<> {
-  explicit NoWriter(rapidjson::StringBuffer& /*text*/) {}
-  // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
-  bool Key(const char* /*name*/, size_t /*length*/ = 0) { return true; }
-  bool String(const char* /*text*/, size_t /*length*/) { return true; }
-  bool EndObject() { return true; }
-  bool EndArray() { return true; }
-  // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
+struct NoText {
+  void Add(std::string_view /*text*/) {}
+  void Key(std::string_view /*name*/) {}
+  void Integer(int64_t /*number*/) {}
+  void Real(double /*number*/) {}
+  void Text(std::string_view /*text*/) {}
+  void Close(char /*bracket*/) {}
+  static std::string Finish() { return ""; }
 };
 
 /// What reflection says of a type.
@@ -76,22 +111,21 @@ std::string_view NameOfDataType(const Any& value) {
 template <typename Writer>
 class Copier {
  public:
+  /// With `expected` it gives up at the first function that has another digest there.
+  explicit Copier(const Digests* expected = nullptr) : expected_(expected) {}
+
   LiveCopy Copy(const Any& root, const std::string& version) {
-    json_.StartObject();
-    json_.Key("nodes");
-    json_.StartArray();
+    json_.Add(R"({"nodes":[)");
     const int64_t position = ffi::InfoOf(root.type).key.view() == "ir.IRModule" ? AddModule(root) : Add(root);
-    json_.EndArray();
+    json_.Close(']');
     json_.Key("root_index");
-    json_.Int64(position);
-    json_.Key("metadata");
-    json_.StartObject();
-    json_.Key("tvm_version");
+    json_.Integer(position);
+    json_.Add(R"("metadata":{"tvm_version":)");
     Write(version);
     digests_.context = digest_;
-    json_.EndObject();
-    json_.EndObject();
-    return {{text_.GetString(), text_.GetSize()}, std::move(digests_)};
+    json_.Close('}');
+    json_.Close('}');
+    return {json_.Finish(), std::move(digests_)};
   }
 
   /// Nothing depends on it but a line of the summary, so one that cannot be walked is taken to stay as it is.
@@ -105,7 +139,7 @@ class Copier {
   }
 
  private:
-  static constexpr bool kWrites = !std::is_same_v<Writer, NoWriter>;
+  static constexpr bool kWrites = !std::is_same_v<Writer, NoText>;
 
   /// A field's value in place, or else the position of its node.
   struct Member {
@@ -129,11 +163,12 @@ class Copier {
       const std::string hint(ffi::TextOf(FieldNamed(name, "name_hint")));
       if (!type.key.ends_with(".PrimFunc")) {
         entries.push_back(AddObject(type, {}));
-        digests_.others[hint] = Copier<NoWriter>().DigestOther(function);
+        digests_.others[hint] = Copier<NoText>().DigestOther(function);
         continue;
       }
       entries.push_back(AddApart(function));
       digests_.prim_funcs[hint] = digest_;
+      if (expected_ && (!expected_->prim_funcs.contains(hint) || expected_->prim_funcs.at(hint) != digest_)) return 0;
     }
     const int64_t functions = AddList(KindOf(ffi::kMap), entries);
     const int64_t attrs = AddApart(FieldNamed(module, "attrs"));
@@ -232,63 +267,61 @@ class Copier {
 
   int64_t AddList(const Kind& type, const std::vector<int64_t>& items) {
     Begin(type);
-    json_.StartArray();
+    json_.Add("[");
     for (const int64_t item : items) Refer(item);
-    json_.EndArray();
+    json_.Close(']');
     return End();
   }
 
   int64_t AddObject(const Kind& type, std::span<const Member> members, int64_t span = -1) {
     Begin(type);
-    json_.StartObject();
+    json_.Add("{");
     for (const Member& member : members) {
-      json_.Key(member.name.data(), member.name.size());
+      json_.Key(member.name);
       member.position < 0 ? Write(member.value) : Refer(member.position);
     }
     if (span >= 0) {
       json_.Key("span");
-      json_.Int64(span);
+      json_.Integer(span);
     }
-    json_.EndObject();
+    json_.Close('}');
     return End();
   }
 
   void Begin(const Kind& type) {
-    json_.StartObject();
-    json_.Key("type");
-    json_.String(type.key.data(), type.key.size());
+    json_.Add(R"({"type":")");
+    json_.Add(type.key);
+    json_.Add(R"(","data":)");
     Mix(type.hash);
-    json_.Key("data");
   }
 
   int64_t End() {
-    json_.EndObject();
+    json_.Close('}');
     if (kWrites) ordinals_.push_back(counted_);
     ++counted_;
     return count_++;
   }
 
   void Refer(int64_t position) {
-    json_.Int64(position);
+    json_.Integer(position);
     Mix((kWrites ? ordinals_[position] : position) - first_);
   }
 
   void Write(std::string_view text) {
-    json_.String(text.data(), text.size());
+    json_.Text(text);
     Mix(std::hash<std::string_view>()(text));
   }
 
   void Write(const Any& value) {
     if (value.type == ffi::kString || value.type == ffi::kSmallString) return Write(ffi::TextOf(value));
     if (value.type == ffi::kDataType) {
-      const std::string_view name = kWrites ? NameOfDataType(value) : std::string_view();
-      json_.String(name.data(), name.size());
+      if (kWrites) json_.Text(NameOfDataType(value));
       return Mix(static_cast<uint32_t>(value.integer));
     }
-    value.type == ffi::kInt     ? json_.Int64(value.integer)
-    : value.type == ffi::kBool  ? json_.Bool(value.integer != 0)
-    : value.type == ffi::kFloat ? json_.Double(value.real)
-                                : json_.Null();
+    value.type == ffi::kInt     ? json_.Integer(value.integer)
+    : value.type == ffi::kBool  ? json_.Add(value.integer != 0 ? "true," : "false,")
+    : value.type == ffi::kFloat ? json_.Real(value.real)
+                                : json_.Add("null,");
     if (value.type <= ffi::kFloat) Mix(value.integer);
   }
 
@@ -298,8 +331,8 @@ class Copier {
     digest_ ^= digest_ >> 32;
   }
 
-  rapidjson::StringBuffer text_;
-  Writer json_{text_};
+  const Digests* expected_;
+  Writer json_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<const void*, int64_t> known_{&arena_};
   /// Of the objects that are open, innermost last.
@@ -320,11 +353,11 @@ class Copier {
 }  // namespace
 
 LiveCopy CopyLive(void* handle, const std::string& version) {
-  return Copier<JsonWriter>().Copy(ffi::ViewOf(handle), version);
+  return Copier<JsonText>().Copy(ffi::ViewOf(handle), version);
 }
 
-Digests DigestLive(void* handle, const std::string& version) {
-  return Copier<NoWriter>().Copy(ffi::ViewOf(handle), version).digests;
+bool HasDigests(void* handle, const std::string& version, const Digests& digests) {
+  return Copier<NoText>(&digests).Copy(ffi::ViewOf(handle), version).digests == digests;
 }
 
 }  // namespace tircheck::ir::graph

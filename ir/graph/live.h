@@ -30,7 +30,7 @@ struct LiveCopy {
 /// reference is kept. Throws Unsupported.
 LiveCopy CopyLive(void* handle, const std::string& version);
 
-/// The same digests, sooner.
-Digests DigestLive(void* handle, const std::string& version);
+/// Whether a copy would have these digests, which is quicker to find out than to make one.
+bool HasDigests(void* handle, const std::string& version, const Digests& digests);
 
 }  // namespace tircheck::ir::graph

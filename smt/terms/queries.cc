@@ -89,6 +89,8 @@ class Terms::Encoder {
  private:
   void ChooseWidth(const Polynomial& condition) {
     bool has_bits = false;
+    bool wraps = false;
+    bool divides = false;
     Wide largest = 1;
     const auto cover = [&](const Polynomial& value) {
       const Interval range = terms_.Range(value);
@@ -97,12 +99,16 @@ class Terms::Encoder {
     cover(condition);
     for (const int number : used_) {
       const Atom& atom = terms_.atoms_[number];
-      has_bits |= atom.kind == Kind::kBits || atom.kind == Kind::kWrap || atom.kind == Kind::kPowerOfTwo;
+      has_bits |= atom.kind == Kind::kBits || atom.kind == Kind::kPowerOfTwo;
+      wraps |= atom.kind == Kind::kWrap;
+      divides |= atom.kind == Kind::kQuotient || atom.kind == Kind::kRemainder;
       cover(Polynomial::Of({number}));
       if (atom.kind == Kind::kDigits) cover(std::max(atom.lower, atom.count));
       if (atom.kind == Kind::kWrap) largest = std::max(largest, Wide{1} << atom.lower);
       for (size_t i = 0; atom.kind > Kind::kFunction && i < atom.operands.size(); ++i) cover(atom.operands[i]);
     }
+    // Integers can wrap too, and a wide vector's division by an unknown is past all hope.
+    has_bits |= wraps && !(divides && largest > Wide{1} << 48);
     if (!has_bits || largest >= Interval::kUnlimited) return;
     for (width_ = 2; largest > 0; largest /= 2) ++width_;
   }

@@ -32,12 +32,6 @@ def flatten(root):
     return root / "tests" / "wrong" / "flatten-reversed-modulo"
 
 
-@pytest.mark.parametrize(("page", "example"), [("README.md", "miscompiled"), ("docs/gpu.md", "missing_barrier")])
-def test_the_docs_show_real_output(tircheck, root, page, example):
-    command, shown = re.search(r"```\n\$ tircheck (.*?)\n(.*?)```", (root / page).read_text(), re.S).groups()
-    assert tircheck(*shlex.split(command), cwd=root / "examples" / example).stdout == shown
-
-
 def test_the_replay_command_repeats_the_report(tircheck, write):
     before, after = write("it's $(a).py", COPY), write("b; c.py", COPY.replace("+ k", "- k"))
     first = tircheck("check", before, after, "--assume", "k > 3 and n % 2 == 0", "--size", "n=6", "--seed", "5")

@@ -1,6 +1,8 @@
 """`tircheck.check`, `assert_refines` and `run`."""
 
 import ctypes
+import inspect
+import linecache
 import os
 import subprocess
 import sys
@@ -89,6 +91,26 @@ def test_assert_refines():
 def test_bad_input_is_named(before, options, error, message):
     with pytest.raises(error, match=message):
         tircheck.check(before, right, **options)
+
+
+def test_a_witness_comes_as_arrays(root):
+    pair = [root / "examples" / "two_stages" / name for name in ("before.py", "after.py")]
+    verdict = tircheck.check(*pair, trace="Z[1]")
+    given, before, after = verdict.arrays().values()
+    assert (before["Y"] == 2 * given["X"] + 1).all() and (before["Z"] == before["Y"].sum(1)).all()
+    tircheck.run(pair[1], given["X"], given["Z"])
+    assert (given["Z"] == after["Z"]).all() and (after["Z"] != before["Z"]).any()
+    assert verdict.trace["after"]["stores"][-1]["story"].endswith(f"stores {after['Z'][1]}")
+    assert tircheck.check(right, right).arrays() == {"input": {}, "before": {}, "after": {}}
+
+
+def test_a_failure_names_the_users_own_line():
+    path = inspect.getsourcefile(module)
+    for before in wrong, tvm.ir.save_json(wrong):
+        source = tircheck.check(before, unroll(wrong)).witness["before"]["source"]
+        file, _, line = source.rpartition(":")
+        assert file == path and linecache.getline(path, int(line)).strip() == "B[i] = A[i]"
+    assert "source" not in tircheck.check(tvm.script.from_source(wrong.script()), unroll(wrong)).witness["before"]
 
 
 def test_a_tolerance_gives_at_best_tested():
@@ -195,9 +217,17 @@ print(tvm_ffi.__version__, *[verdict.verdict for verdict in gate.verdicts])
 def test_another_z3_among_the_global_symbols_is_left_alone(tmp_path):
     (tmp_path / "other.c").write_text("void Z3_mk_context(void) {} void Z3_mk_context_rc(void) {}")
     subprocess.run(["cc", "-shared", "-fPIC", "other.c", "-o", "libother.so"], cwd=tmp_path, check=True)
-    script = "import ctypes; ctypes.CDLL('./libother.so', ctypes.RTLD_GLOBAL); import tircheck"
+    script = """
+import ctypes, sys
+ctypes.CDLL("./libother.so", ctypes.RTLD_GLOBAL)
+import tircheck
+print(tircheck.check(*sys.argv[1:]).verdict)
+"""
+    # Only Z3 finds the one input on which these differ.
+    before = "@T.prim_func\ndef main(x: T.uint32, B: T.Buffer((1,), 'int32')):\n    B[0] = 0\n"
+    command = [sys.executable, "-c", script, before, before.replace("= 0", "= T.Select(x * 77 == 123456789, 1, 0)")]
     environment = os.environ | {"LD_DEBUG": "bindings"}
-    log = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    bindings = [line for line in log.stderr.splitlines() if "_native" in line and "Z3_mk_context_rc" in line]
-    assert bindings
+    log = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    bindings = [line for line in log.stderr.splitlines() if "Z3_mk_context_rc" in line]
+    assert log.stdout == "refuted\n" and bindings
     assert not any("libother" in line for line in bindings)

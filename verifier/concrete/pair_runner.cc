@@ -18,6 +18,8 @@ constexpr int kBoundedCost = 8;
 constexpr double kLeastSampled = 1e5;
 /// What a store comes to, roughly, over the several runs that a whole check makes.
 constexpr double kStepsEachStore = 48;
+constexpr double kLeastStepsEachStore = 2;
+constexpr int64_t kShortTry = 32;
 constexpr int64_t kAffordableSerially = 2'000'000;
 
 /// Sets the flag while it lives.
@@ -151,6 +153,9 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   const std::array<Sampled, 2> sides{{{before, is_serial(threading_.before)}, {after, is_serial(threading_.after)}}};
   const auto same_blocks = sample_ ? ChooseSameBlocks(sides[0], sides[1], sizes_, *trial.sample) : std::nullopt;
   if (sample_) windows_ = same_blocks ? *same_blocks : ChooseSample(sides[0], sides[1], sizes_, *trial.sample);
+  // Its loops promise more work than it may do. A condition may still spare it that, so it gets a short try.
+  if (!sample_ && allowance.before != INT64_MAX && Cost() * kLeastStepsEachStore > static_cast<double>(allowance.before))
+    allowance.before /= kShortTry;
   steps_ += 4000;
   for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;
   std::optional<Finding> finding;

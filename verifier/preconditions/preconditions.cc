@@ -148,21 +148,28 @@ class TomlReader {
   std::string file_;
 };
 
-const Preconditions& Builtin() {
-  static const Preconditions kBuiltin = TomlReader("paged_kv_cache.toml")
-                                            .Read(
-#include "paged_kv_cache.inc"
-                                            );
-  return kBuiltin;
-}
-
 /// A schedule calls its function `main`, and keeps its symbol.
-bool IsAbout(const Preconditions::Entry& entry, const ir::Function& function) {
-  return std::ranges::any_of(std::views::split(entry.names, '|'), [&](const auto& part) {
+bool IsAbout(std::string_view names, const ir::Function& function) {
+  return std::ranges::any_of(std::views::split(names, '|'), [&](const auto& part) {
     const std::string pattern(std::from_range, part);
     return fnmatch(pattern.c_str(), function.name.c_str(), 0) == 0 ||
            fnmatch(pattern.c_str(), function.global_symbol().c_str(), 0) == 0;
   });
+}
+
+/// Null if none of its tables is about the function. Parsing it would take longer than most pairs do.
+const Preconditions* BuiltinFor(const ir::Function& function) {
+  constexpr std::string_view kText =
+#include "paged_kv_cache.inc"
+      ;
+  constexpr std::string_view kTable = "\n[functions.";
+  for (size_t at = 0; (at = kText.find(kTable, at)) != std::string_view::npos;) {
+    at = kText.find_first_not_of('"', at + kTable.size());
+    if (!IsAbout(kText.substr(at, kText.find_first_of("\".]", at) - at), function)) continue;
+    static const Preconditions kBuiltin = TomlReader("paged_kv_cache.toml").Read(std::string(kText));
+    return &kBuiltin;
+  }
+  return nullptr;
 }
 
 void Apply(const Preconditions::Entry& entry, const Options& given, Options& options) {
@@ -193,10 +200,10 @@ void ReadPreconditions(Options& options) {
 Options WithPreconditions(Options options, const ir::Function& function) {
   const Options given = options;
   const Preconditions* own = given.preconditions.get();
-  for (const Preconditions* file : {own && !own->keeps_builtin ? nullptr : &Builtin(), own}) {
+  for (const Preconditions* file : {own && !own->keeps_builtin ? nullptr : BuiltinFor(function), own}) {
     for (size_t i = 0; file && i < file->entries.size(); ++i) {
       const Preconditions::Entry& entry = file->entries[i];
-      if (!IsAbout(entry, function)) continue;
+      if (!IsAbout(entry.names, function)) continue;
       Apply(entry, given, options);
       // A pattern also meets functions that lack some of the parameters, and so does a name of ours.
       options.allows_unused |= file != own || entry.names.find_first_of("*?[|") != std::string::npos;
