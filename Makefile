@@ -123,6 +123,7 @@ bench: develop $(VENV)/installed
 	$(VENV)/bin/python bench/backends.py $(TIRCHECK) build/bench
 	$(VENV)/bin/python bench/databases.py $(TIRCHECK)
 	$(VENV)/bin/python bench/language_model.py $(TIRCHECK)
+	$(VENV)/bin/python bench/large_programs.py $(TIRCHECK)
 	$(VENV)/bin/python bench/fuzzing.py $(TIRCHECK)
 	$(VENV)/bin/python bench/planted.py $(TIRCHECK)
 	$(VENV)/bin/python bench/local_pad.py $(TIRCHECK)

@@ -40,8 +40,7 @@ Bundle ReadBundle(const std::filesystem::path& folder) {
   const std::string index = folder / kIndex;
   const rapidjson::Document document = report::ParseJson(ir::ReadText(index), index);
   const report::FieldReader field(document, index);
-  if (const auto version = field.Get<uint64_t>("version"); version != kVersion)
-    throw InputError(index, 1, fmt::format("a bundle of version {} needs a later tircheck", version));
+  field.RequireVersion("bundle", kVersion);
   Bundle bundle{.source = folder / ProgramFile(field.Get<bool>("is_json")), .target = field.Get<std::string>("target")};
   const Target target(bundle.target, index + ": the target");
   if (!target.is_gpu()) throw InputError(index, 1, "a bundle is for opencl or cuda");

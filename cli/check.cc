@@ -85,7 +85,8 @@ int Check(const Request& request) {
   for (const Record& record : records) {
     if (StatusOf(record) != kRefuted || is_single) continue;
     if (failures.empty() && request.pairs_file.empty())
-      summary += report::Printable(fmt::format("first guilty pass: {}\n", record.pass.empty() ? record.after : record.pass));
+      summary +=
+          report::Printable(fmt::format("first guilty pass: {}\n", record.pass.empty() ? record.after : record.pass));
     failures += "\n" + report::Describe(record);
   }
   if (!is_single && !request.json) Print(failures + "\n" + summary);

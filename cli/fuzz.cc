@@ -41,7 +41,8 @@ class Reporter {
     next_progress_ = seconds() + (is_terminal_ ? 0.5 : 30);
     const int64_t cases = store_.Count("cases");
     const std::string line = fmt::format("{:.0f} s: {}, {:.0f} a second, {}", seconds(), Count(cases, "case"),
-               static_cast<double>(cases - first_case_) / seconds(), Count(std::ssize(store_.findings()), "finding"));
+                                         static_cast<double>(cases - first_case_) / seconds(),
+                                         Count(std::ssize(store_.findings()), "finding"));
     is_terminal_ ? ShowProgress(line) : PrintError(line + "\n");
   }
 
@@ -81,7 +82,11 @@ class Reporter {
     as_json ? PrintError(text) : Print(text);
     text.erase(0, text.find_first_not_of('\n'));
     const bool is_idle = counts["judged"] == 0;
-    rows.push_back({.verdict = is_idle ? "failed" : "tested", .subject = "the other cases", .text = text, .seconds = seconds(), .fails = is_idle});
+    rows.push_back({.verdict = is_idle ? "failed" : "tested",
+                    .subject = "the other cases",
+                    .text = text,
+                    .seconds = seconds(),
+                    .fails = is_idle});
     WritePages(request.pages, request.title, text, rows);
     return fresh > 0 ? kRefuted : counts["judged"] == 0 ? kUndecided : kPassed;
   }
@@ -142,8 +147,7 @@ int Fuzz(const Request& request) {
   });
   const std::string program = std::filesystem::read_symlink("/proc/self/exe");
   const std::string python = given.python.empty() ? "python3" : given.python;
-  const int jobs =
-      request.jobs > 0 ? request.jobs : static_cast<int>(worker::CountCores());
+  const int jobs = request.jobs > 0 ? request.jobs : static_cast<int>(worker::CountCores());
   const std::unique_ptr<fuzz::Pool> pool = given.scheduler.empty()
                                                ? fuzz::OpenLocalPool(program, python, jobs)
                                                : fuzz::OpenDaskPool(program, python, given.scheduler);

@@ -29,12 +29,11 @@ int Opt(const Request& request) {
     opt::Result result = opt::Apply(module, step, options);
     progress.Advance();
     if (result.module) ListPair(request, module, *result.module, result.verdict);
-    report::Record record{
-        .before = module.source,
-        .after = fmt::format("{} after {}", module.source, step.pass),
-        .pass = step.pass,
-        .verdict = result.verdict,
-        .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+    report::Record record{.before = module.source,
+                          .after = fmt::format("{} after {}", module.source, step.pass),
+                          .pass = step.pass,
+                          .verdict = result.verdict,
+                          .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
     if (request.json) {
       Print(report::ToJson(record));
     } else {

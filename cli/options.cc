@@ -105,7 +105,9 @@ void AddPages(CLI::App& command, Request& request) {
 
 void AddWitness(CLI::App& command, Request& request) {
   AddPages(command, request);
-  command.add_option("--witness", request.witness_folder, "Save a failing input, and the buffers that it leads to, as .npz")
+  command
+      .add_option("--witness", request.witness_folder,
+                  "Save a failing input, and the buffers that it leads to, as .npz")
       ->type_name("DIR");
 }
 
@@ -279,7 +281,8 @@ void PreparePages(const std::string& command, Request& request) {
   for (const std::string& page : {request.pages.junit, request.pages.html}) {
     for (const std::string& subject : subjects) {
       std::error_code absent;
-      if (std::filesystem::equivalent(page, subject, absent)) throw InputError(page + " is to be read, so no report may replace it");
+      if (std::filesystem::equivalent(page, subject, absent))
+        throw InputError(page + " is to be read, so no report may replace it");
     }
   }
 }
@@ -302,7 +305,7 @@ void AddCheckOptions(CLI::App& command, Request& request, Spelled& spelled) {
       ->type_name("BUFFER=LAMBDA")
       ->allow_extra_args(false);
   command.add_flag("--internals", request.options.observes_internals,
-                 "If nothing leaves a function, compare what it evaluates and stores");
+                   "If nothing leaves a function, compare what it evaluates and stores");
   command.add_flag("--prove", request.options.insists_on_proof, "Spend the time limit on proving a large pair whole");
   AddDatabaseOptions(command, request.database);
   AddPreconditions(command, request.options);
@@ -319,7 +322,8 @@ void AddRunOptions(CLI::App& command, Request& request, Spelled& spelled) {
       "program is undefined on the input or raises an error.");
   command.add_option("program", request.paths)->required()->expected(1)->allow_extra_args(false)->type_name("");
   command.add_option("--outputs", request.outputs_file, "Save every buffer as it is at the end")->type_name("FILE.npz");
-  command.add_option("--func", request.function, "The function to run (default: main, or the only one)")->type_name("NAME");
+  command.add_option("--func", request.function, "The function to run (default: main, or the only one)")
+      ->type_name("NAME");
   command.add_flag("--race-free", request.race_free, "Let GPU threads run free, and report any race between them");
   AddInputOptions(command, request, spelled);
   AddTrace(command, request.options);

@@ -8,7 +8,8 @@ namespace tircheck::cli {
 void Outputs::Add(report::Record& record) {
   const std::filesystem::path folder = request_.witness_folder;
   ++count_;
-  if (!folder.empty()) report::WriteArrays(is_single_ ? folder : folder / std::to_string(count_), record.verdict.evidence);
+  if (!folder.empty())
+    report::WriteArrays(is_single_ ? folder : folder / std::to_string(count_), record.verdict.evidence);
   if (request_.pages.any()) rows_.push_back(report::RowOf(record));
   record.verdict.evidence = {};
 }

@@ -71,7 +71,7 @@ int Reduce(const Request& request) {
   }
   if (!reduced) {
     PrintError(fmt::format("There is nothing to reduce: no failure in {}{}\n", Count(pairs, "pair"),
-               obstacle.empty() ? "" : " (" + obstacle + ")"));
+                           obstacle.empty() ? "" : " (" + obstacle + ")"));
     return pairs > 0 && !is_in_doubt ? kPassed : kUndecided;
   }
   const fuzz::Finding finding =

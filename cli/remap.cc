@@ -23,7 +23,8 @@ int Remap(const Request& request) {
     report::WriteFile(request.pages.junit, report::ToJunit(request.title, {row}));
   }
   if (!request.pages.html.empty())
-    report::WriteFile(request.pages.html, report::ToHtml(request.remap, verdict, DrawRemap(request.remap, request.options, verdict)));
+    report::WriteFile(request.pages.html,
+                      report::ToHtml(request.remap, verdict, DrawRemap(request.remap, request.options, verdict)));
   return StatusOf({.verdict = {.status = verdict.status}});
 }
 

@@ -60,7 +60,8 @@ Progress::Progress(std::string activity, size_t total) {
     std::unique_lock lock(mutex);
     std::condition_variable_any pause;
     const auto is_over = [&] { return stop.stop_requested(); };
-    for (int tick = 1; !pause.wait_for(lock, stop, std::chrono::milliseconds(1000 / kTicksEachSecond), is_over); ++tick) {
+    for (int tick = 1; !pause.wait_for(lock, stop, std::chrono::milliseconds(1000 / kTicksEachSecond), is_over);
+         ++tick) {
       if (tick >= kTicksEachSecond)
         ShowProgress(fmt::format("{} s: {}{}", tick / kTicksEachSecond, activity,
                                  total > 1 ? fmt::format(", {} of {} done", done_.load(), total) : ""));

@@ -19,8 +19,7 @@ constexpr uint64_t kVersion = 1;
 std::vector<Signature> ReadBaseline(const std::string& path) {
   const rapidjson::Document document = report::ParseJson(ir::ReadText(path), path);
   const report::FieldReader file(document, path);
-  if (const auto version = file.Get<uint64_t>("version"); version != kVersion)
-    throw InputError(fmt::format("{}: the baseline has version {}; this tircheck reads {}", path, version, kVersion));
+  file.RequireVersion("baseline", kVersion);
   std::vector<Signature> signatures;
   for (const rapidjson::Value& item : file.List("findings")) {
     const report::FieldReader field(item, path);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "fuzz/targets/pass_orders.h"
+#include "fuzz/traits.h"
 #include "ir/print.h"
 #include "ir/script/expr_printer.h"
 #include "ir/text.h"
@@ -37,15 +38,10 @@ std::string Cells(const Array& array) {
 /// The arguments of `show`, or None if they cannot be run on a CPU.
 std::string Arguments(const ir::Module& program, const Verdict& verdict, FloatMode floats) {
   const ir::Function& function = program.functions[0];
-  bool has_threads = false;
-  ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
-    const auto* loop = stmt->As<ir::For>();
-    has_threads |= loop && !loop->thread_tag.empty() && !loop->thread_tag.starts_with("vthread");
-  });
   Options options{.allows_unused = true};
   const bool is_ill_formed = verdict.kind == FaultKind::kIllFormed;
   const std::optional<std::vector<Array>> input = InputOf(verdict);
-  if (has_threads || (!input && !is_ill_formed)) return "None";
+  if (HasThreads(function.body, false) || (!input && !is_ill_formed)) return "None";
   // Any input will do for a program that is ill-formed.
   options.inputs = input.value_or(std::vector<Array>{});
   if (options.inputs.empty()) {

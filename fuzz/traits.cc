@@ -116,6 +116,15 @@ Traits TraitsOf(const ir::Module& module) {
   return {finder.found.begin(), finder.found.end()};
 }
 
+bool HasThreads(const ir::Stmt& body, bool counts_virtual) {
+  bool has_threads = false;
+  ir::ForEachStmt(body, [&](const ir::Stmt& stmt) {
+    const auto* loop = stmt->As<ir::For>();
+    has_threads |= loop && !loop->thread_tag.empty() && (counts_virtual || !loop->thread_tag.starts_with("vthread"));
+  });
+  return has_threads;
+}
+
 void AddNovelties(const std::string& pass, const ir::Module& before, const ir::Module& after,
                   std::vector<uint64_t>& keys) {
   EdgeCounter counter;

@@ -35,10 +35,7 @@ Baseline::Baseline(const std::string& path) {
   if (path.empty()) return;
   const rapidjson::Document document = report::ParseJson(ir::ReadText(path), path);
   const report::FieldReader file(document, path);
-  uint64_t version = 0;
-  file("version", version);
-  if (version != kVersion)
-    throw InputError(fmt::format("{}: the baseline has version {}; this tircheck reads {}", path, version, kVersion));
+  file.RequireVersion("baseline", kVersion);
   for (const rapidjson::Value& item : file.List("refutations")) {
     Entry entry;
     const report::FieldReader reader(item, path);

@@ -66,7 +66,8 @@ std::string DescribeFailure(const Entry& failure, const std::vector<Entry>& entr
 std::vector<report::Row> RowsOf(const std::vector<Entry>& pairs, const std::vector<Entry>& entries) {
   std::vector<report::Row> rows;
   for (const Entry& pair : pairs) {
-    report::Row& row = rows.emplace_back(report::RowOf(pair.json, pair.fails ? DescribeFailure(pair, entries) : pair.text));
+    report::Row& row =
+        rows.emplace_back(report::RowOf(pair.json, pair.fails ? DescribeFailure(pair, entries) : pair.text));
     row.subject = pair.function;
     row.fails = pair.fails;
     row.listings = pair.listings;

@@ -111,7 +111,8 @@ std::vector<Gate::Finding> Gate::JudgeTree(const Step& step) {
   if (is_schedule && Selects(step)) return JudgeSchedule(step);
   std::vector<Finding> findings = JudgeTrees(step.inner);
   // A pass may hand its helpers a program that is half made.
-  if (!is_schedule) std::erase_if(findings, [](const Finding& finding) { return finding.entry.status == Status::kInvalid; });
+  if (!is_schedule)
+    std::erase_if(findings, [](const Finding& finding) { return finding.entry.status == Status::kInvalid; });
   if (!Selects(step) || std::ranges::any_of(findings, IsRefuted<Finding>)) return findings;
   std::ranges::move(JudgePair(step), std::back_inserter(findings));
   if (step.definitions) std::ranges::move(JudgeDefinitions(step), std::back_inserter(findings));
@@ -233,13 +234,15 @@ std::vector<Entry> Gate::JudgeFunctions(const Step& step, const Options& common)
 
 std::optional<std::vector<Entry>> Gate::Recall(const std::string& key) const {
   std::optional<std::vector<Entry>> entries = cache_.Find(key);
-  return entries && std::ranges::any_of(*entries, [&](const Entry& entry) { return Fails(entry); }) ? std::nullopt : entries;
+  return entries && std::ranges::any_of(*entries, [&](const Entry& entry) { return Fails(entry); }) ? std::nullopt
+                                                                                                    : entries;
 }
 
 bool Gate::Fails(const Entry& entry) const {
   const Settings& settings = session_.settings();
   if (entry.status == Status::kRefuted) return !settings.updates_baseline && !baseline_.Has(entry);
-  return settings.strict && entry.omission.empty() && (entry.status == Status::kUnknown || entry.status == Status::kInvalid);
+  return settings.strict && entry.omission.empty() &&
+         (entry.status == Status::kUnknown || entry.status == Status::kInvalid);
 }
 
 Entry Gate::Remember(const std::string& key, const std::function<Entry()>& judge) {

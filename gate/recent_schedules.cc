@@ -41,7 +41,8 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
            !MeanTheSame(link.first.before, *end);
   };
   // Threads add the links in any order, and they may form a ring.
-  for (auto link = pairs_.begin(); chain.size() < kLongestChain && (link = std::ranges::find_if(pairs_, leads_there)) != pairs_.end();) {
+  for (auto link = pairs_.begin();
+       chain.size() < kLongestChain && (link = std::ranges::find_if(pairs_, leads_there)) != pairs_.end();) {
     chain.push_back(link->second);
     end = &link->first.before;
     if (!MeanTheSame(*end, pair.before)) continue;

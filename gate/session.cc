@@ -77,8 +77,8 @@ Session Session::Create(Settings settings, const std::string& fallback) {
   if (!settings.updates_baseline || fs::exists(settings.baseline)) static_cast<void>(Baseline(settings.baseline));
   verifier::ReadPreconditions(settings.options);
   // The watched program may change its folder.
-  for (std::string* path :
-       {&settings.baseline, &settings.save_folder, &settings.cache_folder, &settings.junit_file, &settings.html_file, &settings.options.preconditions_file}) {
+  for (std::string* path : {&settings.baseline, &settings.save_folder, &settings.cache_folder, &settings.junit_file,
+                            &settings.html_file, &settings.options.preconditions_file}) {
     if (!path->empty()) *path = fs::absolute(*path);
   }
   std::error_code error;

@@ -35,7 +35,8 @@ ir::Module Snapshot::Read(const std::string& source) const {
 SnapshotPtr TakeSnapshot(void* handle, const std::string& version, bool expects_change) {
   static thread_local SnapshotPtr last;
   try {
-    if (!expects_change && last && !last->digests().empty() && HasDigests(handle, version, last->all_digests())) return last;
+    if (!expects_change && last && !last->digests().empty() && HasDigests(handle, version, last->all_digests()))
+      return last;
   } catch (const Unsupported&) {
     last = nullptr;
   }

@@ -82,8 +82,7 @@ Array ParseNpy(const std::string& path, const std::string& name, std::string fil
 }
 
 std::string HeaderOf(const Array& array) {
-  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
-                                 NumpyName(array.type),
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", NumpyName(array.type),
                                  Join(array.shape, "", [](int64_t extent) { return std::to_string(extent) + ", "; }));
   text.append(63 - (text.size() + 10) % 64, ' ') += '\n';
   return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) +

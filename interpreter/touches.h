@@ -24,7 +24,8 @@ class Touches {
       const int length = footprint.pattern ? footprint.pattern->run() : 1;
       for (int lane = 0; lane < footprint.size(); lane += length) {
         const int64_t first = footprint.base + (footprint.pattern ? footprint.pattern->offsets()[lane] : 0);
-        if (runs.empty() || first < runs.back().first || first > runs.back().second + 1) runs.emplace_back(first, first);
+        if (runs.empty() || first < runs.back().first || first > runs.back().second + 1)
+          runs.emplace_back(first, first);
         runs.back().second = std::max(runs.back().second, first + length - 1);
       }
     }

@@ -58,7 +58,8 @@ void Words::GiveBack::operator()(Word* block) const {
   std::unique_lock lock(spare.mutex, std::defer_lock);
   if (count < kLeastSpareWords || count > kMostSpareWords / 2 || !lock.try_lock()) return delete[] block;
   spare.blocks.emplace_back(count, block);
-  for (spare.words += count; spare.words > kMostSpareWords || spare.blocks.size() > kMostSpareBlocks; spare.blocks.pop_front()) {
+  for (spare.words += count; spare.words > kMostSpareWords || spare.blocks.size() > kMostSpareBlocks;
+       spare.blocks.pop_front()) {
     spare.words -= spare.blocks.front().first;
     delete[] spare.blocks.front().second;
   }

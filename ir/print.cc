@@ -215,8 +215,9 @@ class ListingPrinter : public StmtPrinter {
 
   Listing List(const std::vector<const Function*>& functions) {
     const auto show = [&](const Param& param) {
-      return param.name() + ": " + (param.var ? PrintType(param.var->type, param.var->pointee)
-                                              : "T.Buffer(" + BufferArguments(*param.buffer) + ")");
+      return param.name() + ": " +
+             (param.var ? PrintType(param.var->type, param.var->pointee)
+                        : "T.Buffer(" + BufferArguments(*param.buffer) + ")");
     };
     for (const Function* function : functions) {
       if (!function->body) continue;

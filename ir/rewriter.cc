@@ -135,4 +135,8 @@ Expr Substitute(const Expr& expr, const std::unordered_map<Var, Expr>& values) {
   return Substitution(values).RewriteExpr(expr);
 }
 
+Stmt Substitute(const Stmt& stmt, const std::unordered_map<Var, Expr>& values) {
+  return Substitution(values).RewriteStmt(stmt);
+}
+
 }  // namespace tircheck::ir

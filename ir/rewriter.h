@@ -29,5 +29,6 @@ class Rewriter {
 };
 
 Expr Substitute(const Expr& expr, const std::unordered_map<Var, Expr>& values);
+Stmt Substitute(const Stmt& stmt, const std::unordered_map<Var, Expr>& values);
 
 }  // namespace tircheck::ir

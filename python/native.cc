@@ -277,8 +277,9 @@ void BindGate(nb::module_& module) {
       });
   nb::class_<ScheduleWatcher>(module, "ScheduleWatcher")
       .def("__init__", [](ScheduleWatcher* self, const Live& live) { new (self) ScheduleWatcher(Take(live)); })
-      .def("apply", [](ScheduleWatcher& self, const std::string& primitive, const Live& live, const Terms& terms,
-                       const std::string& obstacle) { self.Apply(primitive, Take(live, !primitive.empty()), terms, obstacle); })
+      .def("apply",
+           [](ScheduleWatcher& self, const std::string& primitive, const Live& live, const Terms& terms,
+              const std::string& obstacle) { self.Apply(primitive, Take(live, !primitive.empty()), terms, obstacle); })
       .def("judge",
            [](ScheduleWatcher& self, Gate& gate, const std::string& test) { return Judge(gate, self.Take(), test); });
 }

@@ -54,6 +54,11 @@ void FieldReader::operator()(const char* key, std::vector<std::string>& texts) c
   }
 }
 
+void FieldReader::RequireVersion(std::string_view noun, uint64_t known) const {
+  if (const auto version = Get<uint64_t>("version"); version != known)
+    throw InputError(fmt::format("{}: the {} has version {}; this tircheck reads {}", file_, noun, version, known));
+}
+
 const rapidjson::Value& FieldReader::Find(const char* key, bool (rapidjson::Value::*has_type)() const) const {
   if (object_.IsObject() && object_.HasMember(key) && (object_[key].*has_type)()) return object_[key];
   throw InputError(fmt::format("{}: the field {} is missing, or has the wrong type", file_, key));

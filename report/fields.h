@@ -69,6 +69,8 @@ class FieldReader {
   }
   /// Whether it is there, and not null.
   bool Has(const char* key) const { return object_.IsObject() && object_.HasMember(key) && !object_[key].IsNull(); }
+  /// Of a stored file, which `noun` names.
+  void RequireVersion(std::string_view noun, uint64_t known) const;
   FieldReader Object(const char* key) const { return {Find(key, &rapidjson::Value::IsObject), file_}; }
   rapidjson::Value::ConstArray List(const char* key) const { return Find(key, &rapidjson::Value::IsArray).GetArray(); }
 

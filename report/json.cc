@@ -52,7 +52,10 @@ class JsonLine {
   }
 
   void Field(std::string_view key, const std::optional<Scene>& scene) {
-    Object(key, scene, [&](const Scene& s) { Fields(s); });
+    Object(key, scene, [&](const Scene& s) {
+      Fields(s);
+      Field("story", s.story);
+    });
   }
 
   void Field(std::string_view key, const std::vector<Scene>& statements) {
@@ -61,6 +64,7 @@ class JsonLine {
     for (const Scene& scene : statements) {
       writer_.StartObject();
       Fields(scene);
+      if (!scene.story.empty()) Field("story", scene.story);
       writer_.EndObject();
     }
     writer_.EndArray();
@@ -108,7 +112,6 @@ class JsonLine {
     Field("place", scene.place);
     if (!scene.source.empty()) Field("source", scene.source);
     Field("statement", scene.statement);
-    Field("story", scene.story);
   }
 
   void Integers(int64_t number) { writer_.Int64(number); }

@@ -111,10 +111,21 @@ std::string Colored(std::string_view text) {
   constexpr std::string_view kGreen = "32";
   constexpr std::string_view kRed = "1;31";
   constexpr std::string_view kYellow = "33";
-  static constexpr auto kOpenings = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"proved", kGreen}, {"tested", kGreen}, {"the gate passed", kGreen}, {"refuted", kRed}, {"fault", kRed},
-      {"tircheck", kRed}, {"new", kRed}, {"first guilty pass", kRed}, {"the gate failed", kRed}, {"invalid", kYellow},
-      {"unknown", kYellow}, {"known", kYellow}, {"  replay", "1"}, {"  input", "1"}});
+  static constexpr auto kOpenings =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"proved", kGreen},
+                                                                    {"tested", kGreen},
+                                                                    {"the gate passed", kGreen},
+                                                                    {"refuted", kRed},
+                                                                    {"fault", kRed},
+                                                                    {"tircheck", kRed},
+                                                                    {"new", kRed},
+                                                                    {"first guilty pass", kRed},
+                                                                    {"the gate failed", kRed},
+                                                                    {"invalid", kYellow},
+                                                                    {"unknown", kYellow},
+                                                                    {"known", kYellow},
+                                                                    {"  replay", "1"},
+                                                                    {"  input", "1"}});
   return Join(std::views::split(text, '\n') | std::ranges::to<std::vector>(), "\n", [](const auto& part) {
     const std::string_view line(part);
     for (const auto& [words, style] : kOpenings) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "ir/visitor.h"
+#include "smt/polynomial.h"
 
 namespace tircheck::smt {
 namespace {
@@ -32,8 +33,6 @@ Interval Hull(std::initializer_list<int64_t> ends) {
 
 Interval Truth(bool is_sure, bool is_ruled_out) { return {is_sure ? 1 : 0, is_ruled_out ? 0 : 1}; }
 Interval Negation(Interval a) { return Truth(a.is_false(), a.is_true()); }
-
-int64_t FloorDiv(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
 
 Interval Divide(ir::ExprKind kind, Interval a, int64_t b) {
   const bool floors = kind == kFloorDiv || kind == kFloorMod;

@@ -66,4 +66,6 @@ class Polynomial {
   std::vector<std::pair<Monomial, int64_t>> terms_;
 };
 
+constexpr auto FloorDiv(auto a, auto b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
+
 }  // namespace tircheck::smt

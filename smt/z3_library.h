@@ -11,10 +11,10 @@ void* FindInZ3(const char* name);
 
 }  // namespace tircheck::smt
 
-#define TIRCHECK_Z3(name)                                                                         \
-  ([] {                                                                                           \
+#define TIRCHECK_Z3(name)                                                                              \
+  ([] {                                                                                                \
     static const auto kFunction = reinterpret_cast<decltype(&::name)>(tircheck::smt::FindInZ3(#name)); \
-    return kFunction;                                                                             \
+    return kFunction;                                                                                  \
   }())
 
 // The macros must come first.

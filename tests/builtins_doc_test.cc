@@ -12,18 +12,25 @@ namespace tircheck {
 namespace {
 
 std::string SpellSignature(const ir::BuiltinInfo& info) {
-  const std::map<char, std::string> kinds{{'f', "float"}, {'i', "int"}, {'n', "scalar int"}, {'b', "bool"}, {'p', "pointer"},
-                                          {'s', "string"}, {'k', "literal"}, {'a', "any"}, {'*', "..."}};
+  const std::map<char, std::string> kinds{{'f', "float"},   {'i', "int"},     {'n', "scalar int"},
+                                          {'b', "bool"},    {'p', "pointer"}, {'s', "string"},
+                                          {'k', "literal"}, {'a', "any"},     {'*', "..."}};
   return Join(info.arguments, ", ", [&](char letter) { return kinds.at(letter); });
 }
 
 std::string TableOfBuiltins() {
   using enum ir::Builtin;
   // By the first builtin of each.
-  const std::map<ir::Builtin, std::string> groups{
-      {kExp, "Float math"}, {kPopcount, "Integers and bits"}, {kIfThenElse, "Control and hints"}, {kVectorLow, "Vectors"},
-      {kAccessPtr, "Pointers"}, {kStructGet, "Packed ABI"}, {kDp4a, "In one thread"}, {kFillFragment, "Matrix fragments"},
-      {kStorageSync, "Between threads"}, {kCallExtern, "Calls"}};
+  const std::map<ir::Builtin, std::string> groups{{kExp, "Float math"},
+                                                  {kPopcount, "Integers and bits"},
+                                                  {kIfThenElse, "Control and hints"},
+                                                  {kVectorLow, "Vectors"},
+                                                  {kAccessPtr, "Pointers"},
+                                                  {kStructGet, "Packed ABI"},
+                                                  {kDp4a, "In one thread"},
+                                                  {kFillFragment, "Matrix fragments"},
+                                                  {kStorageSync, "Between threads"},
+                                                  {kCallExtern, "Calls"}};
   std::string table = "| Group | Builtins | Arguments |\n|---|---|---|\n";
   std::vector<std::pair<std::string, std::vector<std::string>>> rows;
   for (const ir::BuiltinInfo& info : ir::AllBuiltins()) {
@@ -33,7 +40,8 @@ std::string TableOfBuiltins() {
       row->second.push_back("`" + std::string(info.name) + "`");
     }
     const auto next = groups.upper_bound(info.builtin);
-    if (info.builtin != kFunction && (next == groups.end() || std::to_underlying(next->first) != std::to_underlying(info.builtin) + 1))
+    if (info.builtin != kFunction &&
+        (next == groups.end() || std::to_underlying(next->first) != std::to_underlying(info.builtin) + 1))
       continue;
     std::string group = std::prev(next)->second;
     for (const auto& [signature, names] : std::exchange(rows, {}))

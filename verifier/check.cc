@@ -77,7 +77,7 @@ Verdict check(const ir::Module& given_before, const ir::Module& given_after, con
   if (!entries.empty() && !entries[0])
     throw InputError(fmt::format("{} has no function {}", before.source, options.function));
   if (!options.trace.empty()) verifier::CellTracer::RequireCell(options.trace);
-  if (!options.trace.empty() && entries.size() > 1) 
+  if (!options.trace.empty() && entries.size() > 1)
     throw InputError(fmt::format("--trace: {} has several functions, so choose one with --func", before.source));
   Options each = options;
   each.allows_unused |= has_several;

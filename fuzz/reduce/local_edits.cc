@@ -11,20 +11,8 @@ using ir::Expr;
 using ir::MakeStmt;
 using ir::Stmt;
 
-class Substitution : public ir::Rewriter {
- public:
-  Expr RewriteExpr(const Expr& expr) override {
-    const auto found = values.find(ir::AsVar(expr));
-    return found != values.end() ? found->second : Rewriter::RewriteExpr(expr);
-  }
-
-  std::unordered_map<ir::Var, Expr> values;
-};
-
 Stmt Substitute(const Stmt& stmt, const ir::Var& var, const Expr& value) {
-  Substitution substitution;
-  substitution.values[var] = value;
-  return substitution.RewriteStmt(stmt);
+  return ir::Substitute(stmt, {{var, value}});
 }
 
 class Tidier : public ir::Rewriter {
@@ -89,12 +77,12 @@ void Simplify(const ir::For& loop, std::vector<Stmt>& options) {
 }
 
 void Simplify(const ir::Block& block, std::vector<Stmt>& options) {
-  Substitution axes;
-  for (const ir::BlockIter& iter : block.iters) axes.values[iter.var] = iter.value;
+  std::unordered_map<ir::Var, Expr> axes;
+  for (const ir::BlockIter& iter : block.iters) axes[iter.var] = iter.value;
   std::vector<Stmt> opened;
   for (const ir::Buffer& buffer : block.allocations) opened.push_back(MakeStmt(ir::AllocBuffer{buffer}));
   opened.push_back(block.body);
-  options.push_back(axes.RewriteStmt(ir::MakeSeq(opened)));
+  options.push_back(ir::Substitute(ir::MakeSeq(opened), axes));
   const auto* update = block.body->As<ir::Store>();
   if (block.init && update && ir::IsBinary(update->value->kind) && !update->value->type.is_bool() &&
       update->value->type == update->value->operands[0]->type) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fuzz/reduce/edits.h"
+#include "fuzz/traits.h"
 #include "ir/error.h"
 #include "ir/print.h"
 #include "ir/read.h"
@@ -149,9 +150,8 @@ std::vector<Case> WholeEdits(const Case& given) {
   const ir::Function& function = given.program.functions[0];
   std::vector<Case> cases{WithBody(given, Remover(nullptr).RewriteStmt(function.body))};
   std::vector<ir::Buffer> buffers;
-  bool has_threads = false;
+  const bool has_threads = HasThreads(function.body, true);
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
-    has_threads |= stmt->As<ir::For>() && !stmt->As<ir::For>()->thread_tag.empty();
     if (const auto* allocation = stmt->As<ir::AllocBuffer>()) buffers.push_back(allocation->buffer);
     if (const auto* block = stmt->As<ir::Block>())
       buffers.insert(buffers.end(), block->allocations.begin(), block->allocations.end());

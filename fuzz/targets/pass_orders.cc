@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fuzz/traits.h"
 #include "ir/text.h"
 #include "ir/visitor.h"
 
@@ -34,10 +35,9 @@ struct Form {
 };
 
 Form FormOf(const ir::Function& function) {
-  Form form;
+  Form form{.has_threads = HasThreads(function.body, false)};
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
     const auto* loop = stmt->As<ir::For>();
-    form.has_threads |= loop && !loop->thread_tag.empty() && !loop->thread_tag.starts_with("vthread");
     // LowerOpaqueBlock also turns a loop's binding and pragmas into attributes.
     form.has_blocks |= stmt->As<ir::Block>() ||
                        (loop && !loop->is_launch && (!loop->thread_tag.empty() || !loop->annotations.empty())) ||

@@ -4,6 +4,7 @@
 #include "fuzz/generate/programs.h"
 #include "fuzz/generate/steps.h"
 #include "fuzz/targets/pass_orders.h"
+#include "fuzz/traits.h"
 #include "ir/read.h"
 #include "ir/visitor.h"
 #include "verifier/contract.h"
@@ -110,12 +111,10 @@ class Walk {
 
 bool CanBeScheduled(const ir::Function& function) {
   bool has_axes = false;
-  bool has_threads = false;
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
     has_axes |= stmt->As<ir::Block>() && !stmt->As<ir::Block>()->iters.empty();
-    has_threads |= stmt->As<ir::For>() && !stmt->As<ir::For>()->thread_tag.empty();
   });
-  return has_axes && !has_threads;
+  return has_axes && !HasThreads(function.body, true);
 }
 
 class Tvm : public Target {

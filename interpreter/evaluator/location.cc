@@ -220,8 +220,8 @@ void Location::Announce(const Machine& machine, const Data& values) const {
   const auto capture = [&](int64_t lane, int64_t lanes) {
     return std::pair(Place({lane, lanes}), machine.Capture({lane, lanes}));
   };
-  machine.options.listener->Hear({*allocation_, allocation_->serial - machine.first_serial, StorageOf(machine), type_, positions_,
-                                  is_punned_ ? 1 : type_.element_bytes(), mask_, values, strides, capture});
+  machine.options.listener->Hear({*allocation_, allocation_->serial - machine.first_serial, StorageOf(machine), type_,
+                                  positions_, is_punned_ ? 1 : type_.element_bytes(), mask_, values, strides, capture});
 }
 
 void Location::Store(Machine& machine, Data& values) {

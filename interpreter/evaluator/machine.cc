@@ -57,7 +57,8 @@ void Machine::CheckLimitsNow() {
   // Fresh memory can cost far more than the statements that touch it.
   constexpr int64_t kStepsEachFilledCell = 4;
   const int64_t filling = (Allocation::FilledWords() - filled_at_start_) / planes * kStepsEachFilledCell;
-  if (std::max(outcome.steps, filling) > options.max_steps) throw LimitReached("it needs more work than the time limit allows");
+  if (std::max(outcome.steps, filling) > options.max_steps)
+    throw LimitReached("it needs more work than the time limit allows");
   if (std::chrono::steady_clock::now() > options.deadline) throw LimitReached("it reached the time limit");
   if (!speculations.empty() && speculations.top().log.is_overfull()) GiveUpLanes("");
   next_check_ = outcome.steps + (1 << 18);
@@ -66,7 +67,14 @@ void Machine::CheckLimitsNow() {
 void Machine::JudgePaceNow(int64_t start, int64_t done, int64_t count, const std::string& name) const {
   const double total =
       static_cast<double>(outcome.steps - start) / static_cast<double>(done) * static_cast<double>(count);
-  if (done > 1 && total > 2 * static_cast<double>(options.max_steps))
+  // Loops with nothing between them repeat this one for certain, and no iteration costs less than an eighth of a step.
+  double least = static_cast<double>(count) / 8;
+  for (size_t i = loops.size(); done % 64 == 0 && !options.windows && i > 1; --i) {
+    const ir::For& outer = *loops[i - 2].loop;
+    if (outer.body->As<ir::For>() != loops[i - 1].loop || outer.step || !ir::AsInt(loops[i - 1].loop->extent)) break;
+    least *= static_cast<double>(ir::AsInt(outer.extent).value_or(1));
+  }
+  if (done > 1 && std::max(total, least) > 2 * static_cast<double>(options.max_steps))
     throw LimitReached(fmt::format("the loop over {} needs more work than the time limit allows", name));
 }
 

@@ -114,7 +114,8 @@ class Importer {
       case Role::kEvaluate:
         return ReadEvaluate(node["value"], LineOf(node));
       case Role::kIfThenElse:
-        return MakeStmt(IfThenElse{expr("condition"), ReadStmt(node["then_case"]), ReadOptional(node["else_case"])}, LineOf(node));
+        return MakeStmt(IfThenElse{expr("condition"), ReadStmt(node["then_case"]), ReadOptional(node["else_case"])},
+                        LineOf(node));
       case Role::kFor:
         return ReadFor(node);
       case Role::kWhile:
@@ -160,16 +161,18 @@ class Importer {
     }
     const Cursor thread = node["thread_binding"];
     const Expr step = exprs_.ReadOptional(node["step"]);
-    return MakeStmt(For{
-        .var = exprs_.ReadVar(node["loop_var"]),
-        .min = exprs_.ReadExpr(node["min"]),
-        .extent = exprs_.ReadExpr(node["extent"]),
-        .body = ReadStmt(node["body"]),
-        .kind = static_cast<ForKind>(kind),
-        .step = step && AsInt(step) == 1 ? nullptr : step,
-        .thread_tag = thread.is_none() ? "" : thread["thread_tag"].Text(),
-        .annotations = exprs_.ReadAnnotations(node["annotations"]),
-    }, LineOf(node));
+    return MakeStmt(
+        For{
+            .var = exprs_.ReadVar(node["loop_var"]),
+            .min = exprs_.ReadExpr(node["min"]),
+            .extent = exprs_.ReadExpr(node["extent"]),
+            .body = ReadStmt(node["body"]),
+            .kind = static_cast<ForKind>(kind),
+            .step = step && AsInt(step) == 1 ? nullptr : step,
+            .thread_tag = thread.is_none() ? "" : thread["thread_tag"].Text(),
+            .annotations = exprs_.ReadAnnotations(node["annotations"]),
+        },
+        LineOf(node));
   }
 
   Stmt ReadAttr(const Cursor& node) {

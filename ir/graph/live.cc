@@ -252,8 +252,9 @@ class Copier {
     const int64_t counted = counted_;
     const auto [file, is_new] = files_.try_emplace(source.object);
     if (is_new) file->second = AddPlain(FieldNamed(source, "name"), &KindOf(source.type));
-    const int64_t position = AddObject(
-        KindOf(span.type), std::to_array<Member>({{"source_name", {}, file->second}, {"line", FieldNamed(span, "line")}}));
+    const int64_t position =
+        AddObject(KindOf(span.type),
+                  std::to_array<Member>({{"source_name", {}, file->second}, {"line", FieldNamed(span, "line")}}));
     digest_ = digest;
     counted_ = counted;
     return position;

@@ -73,7 +73,7 @@ class Pass:
             raise Refusal(f"{name} would change a signature that Relax functions may rely on")
         result = _rebuild(mod, scripts)
         # TVM's parser folds as it reads, so what it gave is what is checked.
-        self.verdict = verdict_of(_native.check(before, (_native.serialize(live(result)), "after"), checking))
+        self.verdict = verdict_of(*_native.check(before, (_native.serialize(live(result)), "after"), checking))
         if not self.verdict:
             raise CheckFailed(str(self.verdict), self.verdict)
         return result["main"] if is_function else result

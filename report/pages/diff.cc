@@ -47,8 +47,9 @@ struct Lines {
     const std::string_view line = all[number - 1];
     // Half the indentation leaves room for two programs.
     const size_t indentation = std::min(line.find_first_not_of(' '), line.size());
-    return fmt::format("<td class=number>{}</td><td class=\"{}\">{}{}</td>", number, IsMarked(number) ? "guilty" : style,
-                       Escape(line.substr(indentation / 2, kLongestLine)), line.size() > kLongestLine ? " ..." : "");
+    return fmt::format("<td class=number>{}</td><td class=\"{}\">{}{}</td>", number,
+                       IsMarked(number) ? "guilty" : style, Escape(line.substr(indentation / 2, kLongestLine)),
+                       line.size() > kLongestLine ? " ..." : "");
   }
 
   const std::vector<int64_t>& marked;
@@ -91,12 +92,16 @@ std::string DiffTable(const std::array<ir::Listing, 2>& listings) {
   const std::vector<Aligned> rows = Align(before, after);
   std::vector<bool> is_shown(rows.size());
   for (int64_t i = 0, changes = 0; i < std::ssize(rows); ++i) {
-    if (before.IsMarked(rows[i].before) || after.IsMarked(rows[i].after) || (rows[i].is_changed && ++changes <= kMostChanges))
+    if (before.IsMarked(rows[i].before) || after.IsMarked(rows[i].after) ||
+        (rows[i].is_changed && ++changes <= kMostChanges))
       std::fill(is_shown.begin() + std::max<int64_t>(i - kContext, 0),
                 is_shown.begin() + std::min(i + kContext + 1, std::ssize(rows)), true);
   }
   if (!std::ranges::contains(is_shown, true)) return "";
-  std::string table = "<table class=diff><colgroup><col><col><col><col></colgroup>\n<tr><th></th><th>before</th><th></th><th>after</th></tr>\n";
+  std::string table =
+      "<table "
+      "class=diff><colgroup><col><col><col><col></colgroup>\n<tr><th></th><th>before</th><th></th><th>after</th></"
+      "tr>\n";
   const auto gap = [&](const std::string& text) { table += "<tr><td colspan=4 class=gap>" + text + "</td></tr>\n"; };
   for (size_t i = 0, hidden = 0; i <= rows.size(); ++i) {
     if (i < rows.size() && !is_shown[i]) {

@@ -32,10 +32,10 @@ std::string Figure(const Picture& picture) {
 }
 
 std::string Section(const Row& row, size_t number) {
-  return fmt::format("<section id=pair{0}><h2><span class=\"{1}\">{1}</span> {2} {3}{4}</h2>\n<pre>{5}</pre>\n{6}{7}</section>\n",
-                     number, Escape(row.verdict), Escape(row.pass), Escape(row.subject),
-                     row.fails ? "" : " (does not fail the run)", Escape(row.text),
-                     row.picture ? Figure(*row.picture) : "", DiffTable(row.listings));
+  return fmt::format(
+      "<section id=pair{0}><h2><span class=\"{1}\">{1}</span> {2} {3}{4}</h2>\n<pre>{5}</pre>\n{6}{7}</section>\n",
+      number, Escape(row.verdict), Escape(row.pass), Escape(row.subject), row.fails ? "" : " (does not fail the run)",
+      Escape(row.text), row.picture ? Figure(*row.picture) : "", DiffTable(row.listings));
 }
 
 bool HasSection(const Row& row) { return row.fails || row.verdict == "refuted" || row.verdict == "invalid"; }
@@ -50,7 +50,9 @@ std::string TableRow(const Row& row, size_t number) {
       "<td class=number>{5:.1f} ms</td><td>{6}</td></tr>\n{7}",
       number, Escape(row.pass), Escape(row.subject), Escape(row.verdict), Escape(row.method), 1e3 * row.seconds,
       HasSection(row) ? fmt::format("<a href=\"#pair{}\">{}</a>", number, reason) : reason,
-      diff.empty() ? "" : "<tr class=more><td></td><td colspan=6><details><summary>what changed</summary>" + diff + "</details></td></tr>\n");
+      diff.empty() ? ""
+                   : "<tr class=more><td></td><td colspan=6><details><summary>what changed</summary>" + diff +
+                         "</details></td></tr>\n");
 }
 
 }  // namespace

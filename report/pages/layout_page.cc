@@ -85,14 +85,17 @@ class Grid {
 
   static std::string Draw(const Square& square, int x, int y) {
     const bool is_empty = square.elements.empty();
-    const std::string style = is_empty           ? "class=padding"
-                              : square.is_guilty ? "class=x"
-                                                 : fmt::format("class=element style=\"fill: hsl({} 70% 82%)\"", square.hue);
-    const std::string box = fmt::format("<rect {} x={} y={} width={} height={}><title>[{}] holds {}</title></rect>", style, x, y,
-                    kSquareWidth - 2, kSquareHeight - 2, fmt::join(square.cell, ", "),
-                    is_empty ? "nothing" : Join(square.elements, " and "));
-    return is_empty ? box : box + fmt::format("<text x={} y={}>{}</text>", x + kSquareWidth / 2 - 1, y + 13,
-                                              square.elements.size() > 1 ? "×" + std::to_string(square.elements.size()) : std::to_string(square.number));
+    const std::string style = is_empty ? "class=padding"
+                              : square.is_guilty
+                                  ? "class=x"
+                                  : fmt::format("class=element style=\"fill: hsl({} 70% 82%)\"", square.hue);
+    const std::string box = fmt::format("<rect {} x={} y={} width={} height={}><title>[{}] holds {}</title></rect>",
+                                        style, x, y, kSquareWidth - 2, kSquareHeight - 2, fmt::join(square.cell, ", "),
+                                        is_empty ? "nothing" : Join(square.elements, " and "));
+    return is_empty ? box
+                    : box + fmt::format("<text x={} y={}>{}</text>", x + kSquareWidth / 2 - 1, y + 13,
+                                        square.elements.size() > 1 ? "×" + std::to_string(square.elements.size())
+                                                                   : std::to_string(square.number));
   }
 
   std::set<Point> rows_;
@@ -128,17 +131,21 @@ std::string Figures(const RemapDrawing& drawing, const RemapVerdict& verdict) {
     after.Put(image, number, element, hue, std::ranges::contains(guilty, element));
   }
   const bool has_padding = ReservePadding(drawing, after);
-  const std::string sizes = Join(drawing.sizes, "", [](const auto& size) { return fmt::format(", {} = {}", size.first, size.second); });
+  const std::string sizes =
+      Join(drawing.sizes, "", [](const auto& size) { return fmt::format(", {} = {}", size.first, size.second); });
   return before.Figure(fmt::format("Before, with the shape ({}){}. {} numbered, and a row has one colour.",
-                                   fmt::join(drawing.shape, ", "), sizes, drawing.is_whole ? "The elements are" : "Those of one corner are")) +
-         after.Figure(std::string("After. ") +
-                      (has_padding ? "A dashed cell is padding." : "Only the cells that those elements reach are drawn.") +
-                      (guilty.empty() ? "" : " The red ones are at fault."));
+                                   fmt::join(drawing.shape, ", "), sizes,
+                                   drawing.is_whole ? "The elements are" : "Those of one corner are")) +
+         after.Figure(
+             std::string("After. ") +
+             (has_padding ? "A dashed cell is padding." : "Only the cells that those elements reach are drawn.") +
+             (guilty.empty() ? "" : " The red ones are at fault."));
 }
 
 }  // namespace
 
-std::string ToHtml(const RemapRequest& request, const RemapVerdict& verdict, const std::optional<RemapDrawing>& drawing) {
+std::string ToHtml(const RemapRequest& request, const RemapVerdict& verdict,
+                   const std::optional<RemapDrawing>& drawing) {
   return HtmlPage(fmt::format("{} over ({})", request.map, request.shape),
                   "<pre>" + Escape(Describe(verdict)) + "</pre>\n" +
                       (drawing ? Figures(*drawing, verdict) : "<p>No sizes were found at which to draw it.</p>\n"));

@@ -19,6 +19,7 @@ void WritePages(const PageFiles& files, const std::string& title, const std::str
 
 std::string ToJunit(const std::string& title, const std::vector<Row>& rows);
 std::string ToHtml(const std::string& title, const std::string& summary, const std::vector<Row>& rows);
-std::string ToHtml(const RemapRequest& request, const RemapVerdict& verdict, const std::optional<RemapDrawing>& drawing);
+std::string ToHtml(const RemapRequest& request, const RemapVerdict& verdict,
+                   const std::optional<RemapDrawing>& drawing);
 
 }  // namespace tircheck::report

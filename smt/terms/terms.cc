@@ -27,8 +27,6 @@ Interval Interval::Of(ir::Type type) {
   return {type.lowest(), static_cast<uint64_t>(type.highest())};
 }
 
-Wide FloorDiv(Wide a, Wide b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
-
 Polynomial Primitive(const Polynomial& value) {
   int64_t factor = 0;
   for (const auto& [monomial, coefficient] : value.terms())

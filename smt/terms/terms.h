@@ -195,7 +195,6 @@ class Terms {
   int64_t work_ = 0;
 };
 
-Wide FloorDiv(Wide a, Wide b);
 /// It is at least zero for the same integers, and its coefficients have no common factor.
 Polynomial Primitive(const Polynomial& value);
 

@@ -289,7 +289,7 @@ def test_bad_input_is_refused_and_nothing_is_overwritten(tircheck, saved, tmp_pa
         ([program, "--target", "opencl", "--save", tmp_path], "neither empty nor a bundle"),
         ([program, "--target", "opencl", "--save", later], "version 2"),
         ([program, "--target", "opencl", "--func", "other"], "no public function other"),
-        ([later], "bundle.json:1: a bundle of version 2"),
+        ([later], "bundle.json: the bundle has version 2"),
         ([saved, "--target", "cuda"], "compiled already"),
     ]:
         result = backend(tircheck, *arguments)

@@ -29,7 +29,15 @@ def pip_that_builds(root, python, *arguments):
     with tempfile.TemporaryDirectory(dir=root / "build") as scratch:
         # `c++` is the name that CMake chooses by itself.
         environment = {"CXX": "c++"} | dict(os.environ) | {"TMPDIR": scratch, "PYTHONPATH": ""}
-        command = [python, "-m", "pip", *arguments, "--quiet", "--no-cache-dir", "--config-settings=build-dir=build/dev"]
+        command = [
+            python,
+            "-m",
+            "pip",
+            *arguments,
+            "--quiet",
+            "--no-cache-dir",
+            "--config-settings=build-dir=build/dev",
+        ]
         subprocess.run(command, env=environment, check=True)
 
 
@@ -63,10 +71,14 @@ def test_it_works_alone_and_beside_tvm(way, request, root, tmp_path):
     outside = {"cwd": tmp_path, "env": os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "PYTHONPATH": ""}}
     for binary in programs / "tircheck", *programs.parent.rglob("_native*.so"):
         assert set(re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", binary))) <= SYSTEM
-    assert "method: z3" in output_of("tircheck", "remap", "--shape", "n", "--map", "lambda i: (i // 4, i % 4)", **outside)
+    assert "method: z3" in output_of(
+        "tircheck", "remap", "--shape", "n", "--map", "lambda i: (i // 4, i % 4)", **outside
+    )
     # Only Z3 finds the one input on which these differ.
     (tmp_path / "a.py").write_text("@T.prim_func\ndef main(x: T.uint32, B: T.Buffer((1,), 'int32')):\n    B[0] = 0\n")
-    (tmp_path / "b.py").write_text((tmp_path / "a.py").read_text().replace("= 0", "= T.Select(x * 77 == 123456789, 1, 0)"))
+    (tmp_path / "b.py").write_text(
+        (tmp_path / "a.py").read_text().replace("= 0", "= T.Select(x * 77 == 123456789, 1, 0)")
+    )
     assert output_of("python", "-c", ALONE, "a.py", "b.py", **outside) == "refuted tircheck.pytest_plugin None\n"
     (next(programs.parent.glob("lib/*/site-packages")) / "tvm.pth").write_text(sysconfig.get_path("purelib"))
     gated = ["python", "-B", "-m", "pytest", "-p", "no:cacheprovider", "--tircheck", root / "examples" / "new_pass"]
@@ -78,8 +90,10 @@ def test_it_works_alone_and_beside_tvm(way, request, root, tmp_path):
 def test_the_wheel_runs_on_a_processor_without_avx(request, root, tmp_path):
     program = install("wheel", request, root, tmp_path) / "tircheck"
     command = [program, "check", "--pairs", root / "tests" / "wrong" / "serial.jsonl"]
-    here, there = (subprocess.run([*way, *command], capture_output=True, text=True, check=False)
-                   for way in ([], ["qemu-x86_64", "-cpu", "qemu64"]))
+    here, there = (
+        subprocess.run([*way, *command], capture_output=True, text=True, check=False)
+        for way in ([], ["qemu-x86_64", "-cpu", "qemu64"])
+    )
     assert (there.returncode, there.stdout) == (1, here.stdout)
 
 

@@ -106,11 +106,11 @@ def test_a_witness_comes_as_arrays(root):
 
 def test_a_failure_names_the_users_own_line():
     path = inspect.getsourcefile(module)
-    for before in wrong, tvm.ir.save_json(wrong):
-        source = tircheck.check(before, unroll(wrong)).witness["before"]["source"]
+    for after in unroll(wrong), tvm.ir.save_json(unroll(wrong)):
+        source = tircheck.check(wrong, after).witness["after"]["source"]
         file, _, line = source.rpartition(":")
         assert file == path and linecache.getline(path, int(line)).strip() == "B[i] = A[i]"
-    assert "source" not in tircheck.check(tvm.script.from_source(wrong.script()), unroll(wrong)).witness["before"]
+    assert "source" not in tircheck.check(wrong, unroll(tvm.script.from_source(wrong.script()))).witness["after"]
 
 
 def test_a_tolerance_gives_at_best_tested():

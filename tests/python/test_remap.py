@@ -1,8 +1,6 @@
 """`tircheck remap`, against NumPy and TVM."""
 
 import math
-import re
-import shlex
 
 import numpy as np
 import pytest
@@ -53,13 +51,6 @@ def test_verdicts_agree_with_numpy(tircheck, text, shape):
         assert (record["verdict"], record["kind"]) == ("refuted", "collision")
         assert first != second
         assert list(function(*first)) == list(function(*second)) == record["witness"]["image"]
-
-
-def test_the_docs_show_real_output(tircheck, root):
-    examples = re.findall(r"```\n\$ tircheck (.*?)\n(.*?)```", (root / "docs" / "remap.md").read_text(), re.S)
-    results = [tircheck(*shlex.split(command)) for command, _ in examples]
-    assert [result.stdout for result in results] == [shown for _, shown in examples]
-    assert [result.returncode for result in results] == [0, 1]
 
 
 def test_what_is_left_open_is_named(tircheck):

@@ -1,5 +1,5 @@
-// libFuzzer's entry point for our two readers. Any text must give a program or one of our two errors, and a program that
-// is well-formed must print.
+// libFuzzer's entry point for our two readers. Any text must give a program or one of our two errors, and a program
+// that is well-formed must print.
 #include <cstdlib>
 
 #include "ir/error.h"

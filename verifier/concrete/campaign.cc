@@ -9,9 +9,9 @@
 
 #include "ir/text.h"
 #include "ir/visitor.h"
-#include "verifier/explain/explain.h"
 #include "verifier/concrete/shrink.h"
 #include "verifier/concrete/trials.h"
+#include "verifier/explain/explain.h"
 
 namespace tircheck::verifier {
 namespace {

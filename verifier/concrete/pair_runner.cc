@@ -154,7 +154,8 @@ std::optional<Finding> PairRunner::Judge(const Trial& trial, Allowance allowance
   const auto same_blocks = sample_ ? ChooseSameBlocks(sides[0], sides[1], sizes_, *trial.sample) : std::nullopt;
   if (sample_) windows_ = same_blocks ? *same_blocks : ChooseSample(sides[0], sides[1], sizes_, *trial.sample);
   // Its loops promise more work than it may do. A condition may still spare it that, so it gets a short try.
-  if (!sample_ && allowance.before != INT64_MAX && Cost() * kLeastStepsEachStore > static_cast<double>(allowance.before))
+  if (!sample_ && allowance.before != INT64_MAX &&
+      Cost() * kLeastStepsEachStore > static_cast<double>(allowance.before))
     allowance.before /= kShortTry;
   steps_ += 4000;
   for (const interpreter::Storage& storage : inputs.storages) steps_ += storage.cells > 1 << 20 ? 0 : 4 * storage.cells;

@@ -31,7 +31,10 @@ class Internals : public interpreter::StoreListener {
     if (buffer == buffers_.end()) {
       if (cells > kMostArrayCells || total_cells_ + cells > kMostInternalCells) return;
       total_cells_ += cells;
-      buffer = buffers_.try_emplace({allocation.name, cells}, stored.type, ShapeOf(stored.strides(), cells), std::vector<Word>(cells)).first;
+      buffer = buffers_
+                   .try_emplace({allocation.name, cells}, stored.type, ShapeOf(stored.strides(), cells),
+                                std::vector<Word>(cells))
+                   .first;
     }
     for (int64_t lane = 0; stored.type == buffer->second.type && lane < stored.lanes(); ++lane) {
       const int64_t cell = stored.ByteOf(lane) % allocation.bytes() / size;
@@ -87,10 +90,14 @@ Array MakeArray(const std::string& name, ir::Type type, const std::vector<int64_
 }
 
 ParameterCells::ParameterCells(const Argument& argument, Allocation& storage)
-    : argument_(argument), storage_(storage), shape_(ArrayShape(argument)), start_(storage.origin() + argument.CellOf(0)) {
+    : argument_(argument),
+      storage_(storage),
+      shape_(ArrayShape(argument)),
+      start_(storage.origin() + argument.CellOf(0)) {
   if (storage.origin() == 0) return;
   const std::vector<int64_t> pages = storage.Pages();
-  shape_ = {pages.empty() ? 0 : std::max<int64_t>(((pages.back() + 1) << Allocation::kPageShift) - storage.origin(), 0)};
+  shape_ = {pages.empty() ? 0
+                          : std::max<int64_t>(((pages.back() + 1) << Allocation::kPageShift) - storage.origin(), 0)};
 }
 
 Word ParameterCells::operator()(int64_t position) const {

@@ -56,14 +56,16 @@ CellTracer::CellTracer(const std::string& cell, const InputSpace& space, const i
     const interpreter::Argument& argument = inputs.arguments[slot.position];
     const bool is_bare = !slot.param.buffer;
     if (is_bare ? indices_.size() != 1 : !std::ranges::equal(indices_, argument.shape, std::less())) {
-      trace_.obstacle = is_bare ? name_ + " is a pointer, which takes one index"
-                                : fmt::format("{} has the shape ({}) on this input", name_, fmt::join(argument.shape, ", "));
+      trace_.obstacle =
+          is_bare ? name_ + " is a pointer, which takes one index"
+                  : fmt::format("{} has the shape ({}) on this input", name_, fmt::join(argument.shape, ", "));
       continue;
     }
     int64_t position = 0;
     for (size_t axis = 0; axis < indices_.size(); ++axis)
       position = (is_bare ? 0 : position * argument.shape[axis]) + indices_[axis];
-    filters.fill(History::ToParameter(argument.storage, is_bare ? argument.first_cell + position : argument.CellOf(position)));
+    filters.fill(
+        History::ToParameter(argument.storage, is_bare ? argument.first_cell + position : argument.CellOf(position)));
   }
   for (History::Filter& filter : filters) histories_.emplace_back(std::move(filter), kListedStores);
 }
@@ -75,7 +77,8 @@ History::Filter CellTracer::ToInternal(int side) {
             // A flattened buffer has the cell where `before` had it.
             if (strides.size() == indices_.size() && !cells_[side]) cells_[side] = OffsetOf(indices_, strides);
             if (side == 0) first_bytes_ = stored.allocation.bytes();
-            if (strides.size() == 1 && !cells_[side] && stored.allocation.bytes() == first_bytes_) cells_[side] = cells_[0];
+            if (strides.size() == 1 && !cells_[side] && stored.allocation.bytes() == first_bytes_)
+              cells_[side] = cells_[0];
             if (indices_.size() == 1 && !cells_[side]) cells_[side] = indices_[0];
             return cells_[side].has_value();
           },
@@ -89,7 +92,8 @@ CellTrace CellTracer::Finish(const std::vector<const Subject*>& sides) const {
   for (const History& history : histories_) names.insert_range(history.buffers);
   CellTrace trace = trace_;
   if (!names.contains(name_))
-    trace.obstacle = fmt::format("nothing is stored to a buffer named {}; the buffers are {}", name_, fmt::join(names, ", "));
+    trace.obstacle =
+        fmt::format("nothing is stored to a buffer named {}; the buffers are {}", name_, fmt::join(names, ", "));
   for (size_t side = 0; trace.obstacle.empty() && side < sides.size(); ++side) {
     if (!cells_[side] && histories_[side].buffers.contains(name_) && !std::ranges::contains(parameters_, name_)) {
       trace.obstacle = fmt::format("in {}, {} has no such cell", sides[side]->module.source, name_);
@@ -106,7 +110,8 @@ CellTrace TraceCell(PairRunner& runner, const interpreter::Inputs& inputs, const
   CellTracer tracer(cell, runner.space, inputs);
   try {
     const bool has_after = !runner.Listen(inputs, tracer.listener(0), tracer.listener(1)).after.storages.empty();
-    return has_after && !runner.has_rival() ? tracer.Finish({&runner.before, &runner.after}) : tracer.Finish({&runner.before});
+    return has_after && !runner.has_rival() ? tracer.Finish({&runner.before, &runner.after})
+                                            : tracer.Finish({&runner.before});
   } catch (const interpreter::LimitReached& limit) {
     return {.cell = cell, .obstacle = limit.what()};
   }

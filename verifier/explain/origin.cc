@@ -94,7 +94,8 @@ std::optional<std::array<Use, 2>> FindMismatch(const std::array<Readings, 2>& us
 
 }  // namespace
 
-std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& inputs, std::array<History, 2> results) {
+std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& inputs,
+                                 std::array<History, 2> results) {
   const std::array buffers{results[0].buffers, results[1].buffers};
   int64_t runs = std::min<int64_t>(kMostRuns, kStepsToFollow / (runner.run_steps() + 1));
   const auto follow = [&](const std::array<Readings, 2>& uses) {
@@ -109,7 +110,8 @@ std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& 
     for (const int side : {0, 1}) {
       Readings uses;
       AddReadings(results[side], uses);
-      for (Use& use : uses) (buffers[1 - side].contains(use.read.buffer) ? shared : own)[side].push_back(std::move(use));
+      for (Use& use : uses)
+        (buffers[1 - side].contains(use.read.buffer) ? shared : own)[side].push_back(std::move(use));
     }
     if (!own[0].empty() || !own[1].empty()) {
       follow(own);

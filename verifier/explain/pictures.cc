@@ -43,7 +43,8 @@ class Canvas {
 }  // namespace
 
 Picture DrawCells(const std::string& name, const interpreter::Argument& argument, const std::vector<int64_t>& cells) {
-  const auto last = std::find_if(argument.shape.rbegin(), argument.shape.rend(), [](int64_t extent) { return extent > 1; });
+  const auto last =
+      std::find_if(argument.shape.rbegin(), argument.shape.rend(), [](int64_t extent) { return extent > 1; });
   Canvas canvas(argument.elements(), last == argument.shape.rend() ? 1 : *last);
   for (const int64_t cell : cells) {
     const std::optional<std::vector<int64_t>> indices = argument.IndicesOf(cell);
@@ -61,7 +62,8 @@ Picture DrawCollision(const interpreter::Collision& collision, const std::string
   canvas.At(collision.earlier) = 'a';
   char& later = canvas.At(collision.later);
   later = later == 'a' ? 'x' : 'b';
-  return canvas.Finish(fmt::format("The {} {}, x across. The marked ones meet in {}: first a, and then b.", collision.count,
+  return canvas.Finish(fmt::format("The {} {}, x across. The marked ones meet in {}: first a, and then b.",
+                                   collision.count,
                                    collision.is_between_blocks ? "blocks of the grid" : "threads of the block", cell));
 }
 

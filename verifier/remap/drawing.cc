@@ -26,7 +26,8 @@ std::optional<verifier::Numbers> SizesToDraw(const verifier::Remapping& remappin
 
 }  // namespace
 
-std::optional<RemapDrawing> DrawRemap(const RemapRequest& request, const Options& options, const RemapVerdict& verdict) {
+std::optional<RemapDrawing> DrawRemap(const RemapRequest& request, const Options& options,
+                                      const RemapVerdict& verdict) {
   const verifier::Remapping remapping(request, options);
   const std::optional<verifier::Numbers> sizes = SizesToDraw(remapping, verdict);
   if (!sizes) return std::nullopt;

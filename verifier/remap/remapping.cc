@@ -217,7 +217,8 @@ Remapping::Sweep Remapping::TryElements(const Numbers& sizes, int64_t most,
   return sweep;
 }
 
-std::optional<Numbers> Remapping::Image(const Numbers& sizes, const ir::IndexMap& formulas, const Numbers& element) const {
+std::optional<Numbers> Remapping::Image(const Numbers& sizes, const ir::IndexMap& formulas,
+                                        const Numbers& element) const {
   Numbers image;
   return Evaluation(*this, sizes).Apply(formulas, element, image) ? std::nullopt : std::optional(image);
 }
