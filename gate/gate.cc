@@ -83,6 +83,7 @@ std::vector<Entry> Gate::Judge(const std::vector<Step>& steps, const std::string
   // A pass that schedules finds the verdicts of its schedules, which come first.
   const auto passes = std::ranges::find_if(steps, [](const Step& step) { return !step.pass.starts_with(kSchedule); });
   std::vector<Finding> findings = JudgeTrees({steps.begin(), passes});
+  recent_.Publish();
   findings.append_range(JudgeTrees({passes, steps.end()}));
   for (Finding& finding : findings) {
     Entry& entry = finding.entry;
@@ -218,7 +219,7 @@ std::vector<Entry> Gate::JudgeFunctions(const Step& step, const Options& common)
                                 : counterpart ? Check(pair.before, pair.after, pair.options)
                                               : Check(before, after, pair.options);
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-        recent_.Add(pair, verdict);
+        recent_.Add(key, pair, verdict);
         return EntryOf(key, pair.options, verdict, taken.count(),
                        verdict.status == Status::kRefuted ? Baseline::Identify(pair.before) : "");
       });

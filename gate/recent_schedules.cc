@@ -40,7 +40,7 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
     return OweTheSame(link.first.options, pair.options) && MeanTheSame(link.first.after, *end) &&
            !MeanTheSame(link.first.before, *end);
   };
-  // Threads add the links in any order, and they may form a ring.
+  // The links are in no order, and may form a ring.
   for (auto link = pairs_.begin();
        chain.size() < kLongestChain && (link = std::ranges::find_if(pairs_, leads_there)) != pairs_.end();) {
     chain.push_back(link->second);
@@ -54,11 +54,16 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
   return std::nullopt;
 }
 
-void RecentSchedules::Add(Pair pair, const Verdict& verdict) {
+void RecentSchedules::Add(const std::string& key, Pair pair, const Verdict& verdict) {
   if (pair.options.pass != kSchedule || !verdict.passes()) return;
   const std::scoped_lock lock(mutex_);
-  pairs_.emplace_front(std::move(pair), verdict);
-  if (pairs_.size() > kMostPairs) pairs_.pop_back();
+  unpublished_.try_emplace(key, std::move(pair), verdict);
+}
+
+void RecentSchedules::Publish() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, link] : std::exchange(unpublished_, {})) pairs_.push_front(std::move(link));
+  while (pairs_.size() > kMostPairs) pairs_.pop_back();
 }
 
 }  // namespace tircheck::gate

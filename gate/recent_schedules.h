@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -24,11 +25,14 @@ class RecentSchedules {
 
   /// The weakest verdict of a chain of them that leads from `before` to `after`, if they owe what the pair does.
   std::optional<Verdict> Find(const Pair& pair);
-  void Add(Pair pair, const Verdict& verdict);
+  /// It is found only after the next Publish, so that no verdict depends on which thread was first.
+  void Add(const std::string& key, Pair pair, const Verdict& verdict);
+  void Publish();
 
  private:
   std::mutex mutex_;
   std::deque<std::pair<Pair, Verdict>> pairs_;
+  std::map<std::string, std::pair<Pair, Verdict>> unpublished_;
 };
 
 }  // namespace tircheck::gate

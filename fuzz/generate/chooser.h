@@ -48,6 +48,7 @@ class Chooser {
 
   bool Has(Feature feature) const { return (features_ >> static_cast<int>(feature) & 1) != 0; }
   bool Uses(Feature feature, int one_in) { return Has(feature) && OneIn(one_in); }
+  void Allow(Feature feature) { features_ |= uint64_t{1} << static_cast<int>(feature); }
   void Forbid(Feature feature) { features_ &= ~(uint64_t{1} << static_cast<int>(feature)); }
 
  private:

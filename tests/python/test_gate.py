@@ -181,6 +181,31 @@ def test_a_schedule_is_bisected_to_the_guilty_primitive():
     assert seen(lambda: misorder(Schedule(row_sums)).mod, only_pass="split") == [("split", "proved")]
 
 
+def test_a_schedule_inside_a_pass_is_judged_even_if_the_pass_raises(tmp_path):
+    def schedule(mod, context):
+        misorder(Schedule(row_sums)).mod  # noqa: B018
+        raise ValueError("it gives up")
+
+    with pytest.raises(CheckFailed, match="Schedule.reorder"), gate(html="page.html"):
+        module_pass(schedule, opt_level=0, name="GivesUp")(module(right))
+    assert "Schedule.reorder" in (tmp_path / "page.html").read_text()
+
+
+def test_verdicts_do_not_depend_on_the_cores():
+    def reports(cores):
+        os.sched_setaffinity(0, cores)
+        with gate() as own:
+            for make in [make for name, make in WORKLOADS.items() if "softmax" in name]:
+                work = make()
+                with PassContext(opt_level=3, config=work.config):
+                    tvm.tirx.build(work.scheduled, tvm.target.Target(work.target))
+        return [(verdict.pass_name, str(verdict)) for verdict in own.verdicts]
+
+    cores = os.sched_getaffinity(0)
+    alone = reports({min(cores)})
+    assert reports(cores) == alone and len(alone) > 20
+
+
 def test_a_trace_is_followed():
     trace, fresh = misorder(Schedule(row_sums)).trace, [Schedule(row_sums) for _ in range(2)]
     assert seen(lambda: (trace.apply_to_schedule(fresh[0], False), fresh[0].mod)) == [("reorder", "refuted")]

@@ -214,6 +214,9 @@ def test_the_cache_hides_no_refutation_and_survives_damage(tmp_path):
     for _ in range(2):
         with pytest.raises(CheckFailed) as failure, gate(cache="cache"):
             unroll(wrong)
+        # A run that knows the refutation keeps it, and must not excuse it in the next.
+        with gate(cache="cache", baseline="known.json", update_baseline=True):
+            unroll(wrong)
         with open(failure.value.verdict.before) as saved:
             assert json.load(saved)
     expected = methods(right)

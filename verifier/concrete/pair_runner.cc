@@ -229,12 +229,11 @@ Finding PairRunner::Replay(const Trial& trial) {
 }
 
 PairRunner::Outcomes PairRunner::Listen(const interpreter::Inputs& inputs, interpreter::StoreListener& to_before,
-                                        interpreter::StoreListener& to_after) {
+                                        interpreter::StoreListener& to_after, bool has_deadline) {
   RequireSameLayouts(inputs, after_params_);
   interpreter::Domain concrete;
   interpreter::RunOptions limits = limits_;
-  // What has run once will end again.
-  if (steps_ > 0) limits.deadline = interpreter::RunOptions().deadline;
+  if (!has_deadline) limits.deadline = interpreter::RunOptions().deadline;
   limits.listener = &to_before;
   limits.windows = sample_ ? windows_.data() : nullptr;
   Outcome first = before_interpreter_.Run(inputs, concrete, limits);
@@ -244,6 +243,18 @@ PairRunner::Outcomes PairRunner::Listen(const interpreter::Inputs& inputs, inter
   const bool is_undefined = first.fault && !first.fault->is_raised_error;
   Outcome second = is_undefined ? Outcome{} : after_interpreter_.Run(inputs, concrete, limits);
   return {std::move(first), std::move(second)};
+}
+
+std::expected<PairRunner::Outcomes, std::string> PairRunner::TryToListen(const interpreter::Inputs& inputs,
+                                                                         interpreter::StoreListener& to_before,
+                                                                         interpreter::StoreListener& to_after) {
+  try {
+    return Listen(inputs, to_before, to_after, true);
+  } catch (const LimitReached& limit) {
+    return std::unexpected(limit.what());
+  } catch (const Unsupported& construct) {
+    return std::unexpected(std::string("cannot model ") + construct.what());
+  }
 }
 
 }  // namespace tircheck::verifier

@@ -1,6 +1,8 @@
 // Runs both sides of a pair on one input.
 #pragma once
 
+#include <expected>
+
 #include "interpreter/interpreter.h"
 #include "verifier/concrete/compare.h"
 #include "verifier/concrete/input_space.h"
@@ -48,10 +50,14 @@ class PairRunner {
   void ExtendDeadline(const Options& options) { limits_ = LimitsFor(options); }
   /// Judges it afresh, and one iteration at a time if that is affordable.
   Finding Replay(const Trial& trial);
-  /// Runs both sides as the last trial ran, with no check for races and a listener on each. If `before` is
-  /// undefined, `after` does not run. Throws LimitReached.
+  /// Runs both sides as the last trial ran, with no check for races and a listener on each. If `before` is undefined,
+  /// `after` does not run. Without a deadline, it is for a trial on which both sides came to their end.
   Outcomes Listen(const interpreter::Inputs& inputs, interpreter::StoreListener& to_before,
-                  interpreter::StoreListener& to_after);
+                  interpreter::StoreListener& to_after, bool has_deadline = false);
+  /// The same for any trial, under the time limit. An error is the reason why it could not.
+  std::expected<Outcomes, std::string> TryToListen(const interpreter::Inputs& inputs,
+                                                   interpreter::StoreListener& to_before,
+                                                   interpreter::StoreListener& to_after);
 
   /// Whether whole runs are sure to be too slow, at the sizes that the program or the options fix.
   bool IsHuge() const;

@@ -12,7 +12,8 @@ using interpreter::Argument;
 using interpreter::Array;
 
 constexpr int64_t kMostArrayCells = int64_t{1} << 24;
-constexpr int64_t kMostInternalCells = int64_t{1} << 26;
+/// Of the parameters, and of each side's internal buffers.
+constexpr int64_t kMostCellsInAll = int64_t{1} << 25;
 
 /// The last value that each cell of each internal buffer was given, in any thread's copy and any of its lifetimes.
 class Internals : public interpreter::StoreListener {
@@ -29,7 +30,7 @@ class Internals : public interpreter::StoreListener {
     if (allocation.kind != Allocation::Kind::kBuffer && allocation.kind != Allocation::Kind::kWorkspace) return;
     auto buffer = buffers_.find({allocation.name, cells});
     if (buffer == buffers_.end()) {
-      if (cells > kMostArrayCells || total_cells_ + cells > kMostInternalCells) return;
+      if (cells > kMostArrayCells || total_cells_ + cells > kMostCellsInAll) return;
       total_cells_ += cells;
       buffer = buffers_
                    .try_emplace({allocation.name, cells}, stored.type, ShapeOf(stored.strides(), cells),
@@ -115,13 +116,8 @@ Evidence GatherArrays(PairRunner& runner, const Trial& trial) {
     evidence.input.push_back(MakeArray(symbol.name, symbol.var->type, {}, [&](int64_t) { return trial.symbols[i]; }));
   }
   std::array<Internals, 2> internals;
-  std::optional<PairRunner::Outcomes> outcomes;
-  try {
-    outcomes = runner.Listen(inputs, internals[0], internals[1]);
-  } catch (const interpreter::LimitReached&) {
-    // The input is of use by itself.
-    outcomes.reset();
-  }
+  auto outcomes = runner.TryToListen(inputs, internals[0], internals[1]);
+  int64_t room = kMostCellsInAll;
   // The interpreter does not know what generated code left.
   const int sides = !outcomes ? 0 : runner.has_rival() || outcomes->after.storages.empty() ? 1 : 2;
   for (const Slot& slot : space.slots()) {
@@ -129,7 +125,9 @@ Evidence GatherArrays(PairRunner& runner, const Trial& trial) {
     Allocation start(inputs.storages[argument.storage], 1);
     const std::vector<int64_t> shape =
         ParameterCells(argument, outcomes ? *outcomes->before.storages[argument.storage] : start).shape();
-    if (interpreter::Span(shape, {}, 0) > kMostArrayCells) continue;
+    const int64_t cells = interpreter::Span(shape, {}, 0);
+    if (cells > std::min(kMostArrayCells, room)) continue;
+    room -= cells;
     evidence.input.push_back(MakeArray(slot.name, slot.type, shape, ParameterCells(argument, start)));
     for (int side = 0; side < sides; ++side) {
       Allocation& end = *(side == 0 ? outcomes->before : outcomes->after).storages[argument.storage];

@@ -25,7 +25,7 @@ class ParameterCells {
   int64_t start_;
 };
 
-/// Runs both sides on the runner's last trial. Buffers of more than 2^24 cells are left out.
+/// Runs both sides on the runner's last trial. Very large buffers are left out.
 Evidence GatherArrays(PairRunner& runner, const Trial& trial);
 
 }  // namespace tircheck::verifier

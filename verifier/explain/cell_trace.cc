@@ -108,13 +108,10 @@ CellTrace CellTracer::Finish(const std::vector<const Subject*>& sides) const {
 
 CellTrace TraceCell(PairRunner& runner, const interpreter::Inputs& inputs, const std::string& cell) {
   CellTracer tracer(cell, runner.space, inputs);
-  try {
-    const bool has_after = !runner.Listen(inputs, tracer.listener(0), tracer.listener(1)).after.storages.empty();
-    return has_after && !runner.has_rival() ? tracer.Finish({&runner.before, &runner.after})
-                                            : tracer.Finish({&runner.before});
-  } catch (const interpreter::LimitReached& limit) {
-    return {.cell = cell, .obstacle = limit.what()};
-  }
+  const auto outcomes = runner.TryToListen(inputs, tracer.listener(0), tracer.listener(1));
+  if (!outcomes) return {.cell = cell, .obstacle = outcomes.error()};
+  const bool has_after = !outcomes->after.storages.empty() && !runner.has_rival();
+  return has_after ? tracer.Finish({&runner.before, &runner.after}) : tracer.Finish({&runner.before});
 }
 
 }  // namespace tircheck::verifier

@@ -52,7 +52,10 @@ void ExplainDifference(PairRunner& runner, const Trial& trial, const Difference&
   }
   const History empty(History::ToParameter(difference.storage, difference.cell), is_brief ? 1 : kWritesToFollow);
   std::array histories{empty, empty};
-  runner.Listen(inputs, histories[0], histories[1]);
+  const int64_t steps = [&] {
+    const PairRunner::Outcomes outcomes = runner.Listen(inputs, histories[0], histories[1]);
+    return outcomes.before.steps + outcomes.after.steps;
+  }();
   const auto last_store = [&](const Subject& subject, const History& history, const std::string& value) {
     if (history.writes.empty())
       return subject.SceneOf(nullptr, fmt::format("has no store to {}, which is left as {}", witness.cell, value));
@@ -63,7 +66,7 @@ void ExplainDifference(PairRunner& runner, const Trial& trial, const Difference&
   };
   witness.before = last_store(runner.before, histories[0], witness.before_value);
   witness.after = last_store(runner.after, histories[1], witness.after_value);
-  if (!is_brief && !runner.has_rival()) witness.origin = FindOrigin(runner, inputs, std::move(histories));
+  if (!is_brief && !runner.has_rival()) witness.origin = FindOrigin(runner, inputs, std::move(histories), steps);
   for (const Slot& slot : runner.space.slots()) {
     const Argument& argument = inputs.arguments[slot.position];
     if (!is_brief && !witness.picture && slot.param.buffer && argument.storage == difference.storage &&

@@ -94,10 +94,10 @@ std::optional<std::array<Use, 2>> FindMismatch(const std::array<Readings, 2>& us
 
 }  // namespace
 
-std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& inputs,
-                                 std::array<History, 2> results) {
+std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& inputs, std::array<History, 2> results,
+                                 int64_t steps) {
   const std::array buffers{results[0].buffers, results[1].buffers};
-  int64_t runs = std::min<int64_t>(kMostRuns, kStepsToFollow / (runner.run_steps() + 1));
+  int64_t runs = std::min<int64_t>(kMostRuns, kStepsToFollow / (steps + 1));
   const auto follow = [&](const std::array<Readings, 2>& uses) {
     results = {HistoryOf(uses[0]), HistoryOf(uses[1])};
     runner.Listen(inputs, results[0], results[1]);

@@ -10,7 +10,9 @@ namespace tircheck::verifier {
 /// How many writes a History needs to keep for FindOrigin.
 constexpr size_t kWritesToFollow = size_t{1} << 14;
 
-/// `results` are the stores of each side to the cell that differs. Empty if they read the same from internal buffers.
-std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& inputs, std::array<History, 2> results);
+/// `results` are the stores of each side to the cell that differs, in runs that took `steps`. Empty if they read the
+/// same from internal buffers.
+std::optional<Origin> FindOrigin(PairRunner& runner, const interpreter::Inputs& inputs, std::array<History, 2> results,
+                                 int64_t steps);
 
 }  // namespace tircheck::verifier
