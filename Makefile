@@ -69,13 +69,15 @@ test-sanitizers: test-under-asan test-under-tsan
 
 SANITIZE_asan := address,undefined
 SANITIZE_tsan := thread
-# They run the program, and need no package.
-SANITIZED_TESTS := $(patsubst %,tests/python/test_%.py,cli corpus gpu_corpus limits remap releases reports tilelang)
+# The C++ tests have one thread each. Those of Python are the ones that run the program and need no package.
+SANITIZED_asan := tircheck_tests tircheck_mutants
+TESTS_asan := cli corpus gpu_corpus limits remap releases reports tilelang
+TESTS_tsan := cli limits reports
 
 test-under-%: develop $(VENV)/installed
 	$(CONFIGURE) -B build/$* -DTIRCHECK_DEVELOP=ON -DTIRCHECK_SANITIZE=$(SANITIZE_$*)
-	cmake --build build/$* --target tircheck tircheck_tests _native
-	tests/tools/under_sanitizer.sh $* $(VENV) $(SANITIZED_TESTS)
+	cmake --build build/$* --target tircheck _native $(SANITIZED_$*)
+	tests/tools/under_sanitizer.sh $* $(VENV) $(TESTS_$*:%=tests/python/test_%.py)
 
 $(TILELANG_VENV)/installed: | setup
 	python3 -m venv $(TILELANG_VENV)

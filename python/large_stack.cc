@@ -46,6 +46,10 @@ void Start() {
 }  // namespace
 
 void OnLargeStack(const std::function<void()>& work) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  // They cannot follow a change of stacks.
+  return work();
+#endif
   Stack& stack = OwnStack();
   if (stack.work) return work();
   stack.work = &work;

@@ -14,7 +14,8 @@ namespace {
 [[noreturn]] void WrongKind(const Value& value, std::string_view expected) {
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"None", "a bool", "an integer", "a float", "a string", "a tuple", "a dict", "a slice", "the name ", "a function",
-       "a type", "a target", "an expression", "a buffer", "a variable", "a region"});
+       "a type", "a target", "an expression", "a buffer", "a variable", "a region", "a reducer"});
+  static_assert(kNames.size() == static_cast<size_t>(Value::Kind::kReducer) + 1);
   throw ScriptError(fmt::format("expected {}, found {}{}", expected, kNames[static_cast<size_t>(value.kind)],
                                 value.kind == Value::Kind::kPath ? value.text : ""));
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: under_sanitizer.sh asan|tsan VENV TESTS... Runs the C++ tests, those Python tests, and a gate round a whole model,
-# from build/asan or build/tsan. A report goes to a file, since tests hide what their children print, and fails the run.
+# Usage: under_sanitizer.sh asan|tsan VENV TESTS... Runs those Python tests, a gate round a whole model, and for ASan the
+# C++ tests, from build/asan or build/tsan. A report goes to a file, since tests hide what their children print.
 set -uo pipefail
 name=$1 venv=$PWD/$2 build=$PWD/build/$1
 shift 2
@@ -9,9 +9,9 @@ export TIRCHECK=$build/tircheck TIRCHECK_SANITIZED=1 RC_PARAMS="seed=1 max_succe
 export {A,UB,T}SAN_OPTIONS=log_path=$build/report:print_stacktrace=1
 status=0
 ulimit -s 1048576
-"$build"/tests/tircheck_tests --gtest_brief=1 || status=1
-ulimit -s 8192
-"$venv"/bin/pytest -q "$@" || status=1
+if [ "$name" = asan ]; then "$build"/tests/tircheck_tests --gtest_brief=1 || status=1; fi
+ulimit -s 65536
+"$venv"/bin/pytest -q -n 2 "$@" || status=1
 # Python is not ours, so its leaks are not sought, and the runtime must be loaded before it.
 (cd examples/language_model &&
   "$TIRCHECK" gate --timeout 60 --baseline "$build"/known.json --update-baseline -- \

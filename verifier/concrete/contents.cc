@@ -93,7 +93,7 @@ class Generator {
                                        type_.lowest(),
                                        type_.highest(),
                                        power,
-                                       ~power + 2,
+                                       static_cast<Word>(1 - static_cast<uint64_t>(power)),
                                        power - (power > 0 ? 1 : 0),
                                        static_cast<Word>(Mix(hash, 1)),
                                        static_cast<Word>(Mix(hash, 1)) >> (hash >> 16) % 64};
