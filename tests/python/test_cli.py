@@ -125,7 +125,10 @@ def test_reading_executes_nothing(tircheck, write, tmp_path):
         (COPY.replace('"int32"), k', '"int33q"), k'), ":4: 'int33q' is not a dtype"),
         (COPY.replace("+ k", "+ k" * 5000), ":6: the program nests deeper than the limit"),
         (COPY.replace("k\n", "(" * 50_000 + "k" + ")" * 50_000), ":6: the program nests deeper than the limit"),
-        (COPY.replace("+ k", "+ T.comm_reducer(lambda a, b: a + b, [0])"), ":6: expected an expression, found a reducer"),
+        (
+            COPY.replace("+ k", "+ T.comm_reducer(lambda a, b: a + b, [0])"),
+            ":6: expected an expression, found a reducer",
+        ),
     ],
     ids=range(13),
 )
