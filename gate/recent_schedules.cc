@@ -57,7 +57,7 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
 void RecentSchedules::Add(const std::string& key, Pair pair, const Verdict& verdict) {
   if (pair.options.pass != kSchedule || !verdict.passes()) return;
   const std::scoped_lock lock(mutex_);
-  unpublished_.try_emplace(key, std::move(pair), verdict);
+  unpublished_.emplace(key, std::pair(std::move(pair), verdict));
 }
 
 void RecentSchedules::Publish() {
