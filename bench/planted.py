@@ -53,8 +53,12 @@ MISTAKES = [
 def plant(program: Path, source: Path, text: str, folder: Path) -> Path:
     """The changed object comes before the library that has the right one, so the build tree is left alone."""
     commands = output_of("ninja", "-t", "commands", "tircheck", folder=program.parent).splitlines()
-    (folder / "planted.cc").write_text(text)
-    words = next(command for command in commands if command.endswith(str(source.resolve()))).split()
+    # The files of a folder are compiled as one, which includes them.
+    unit = next(program.parent.glob(f"CMakeFiles/tircheck_passes.dir/Unity/unity_{source.parent.name}_*.cxx"))
+    assert str(source.resolve()) in unit.read_text()
+    (folder / "changed.cc").write_text(text)
+    (folder / "planted.cc").write_text(unit.read_text().replace(str(source.resolve()), str(folder / "changed.cc")))
+    words = next(command for command in commands if command.endswith(str(unit))).split()
     compiler = [word for word in words[: words.index("-MD")] if word != "-Werror"]
     output_of(*compiler, "-c", folder / "planted.cc", "-o", folder / "planted.o", folder=program.parent)
     link = [word for word in commands[-1].split() if word not in (":", "&&")]

@@ -11,7 +11,7 @@ void* FindInZ3(const char* name) {
   static void* const kLibrary = [] {
     // Not always, since it would also hide an allocator that the process has put in place of malloc.
     const int own_symbols_first = dlsym(RTLD_DEFAULT, "Z3_mk_context") ? RTLD_DEEPBIND : 0;
-    void* library = dlopen(TIRCHECK_Z3_FILE, RTLD_LAZY | RTLD_LOCAL | own_symbols_first);
+    void* library = dlopen(TIRCHECK_Z3_FILE, RTLD_NOW | RTLD_LOCAL | own_symbols_first);
     if (!library) throw Unsupported(fmt::format("what needs Z3, which cannot be loaded: {}", dlerror()));
     return library;
   }();
