@@ -18,6 +18,8 @@ def test_a_pipeline_is_mostly_proved_and_a_fault_is_refuted(tircheck, tmp_path, 
     records = tircheck.pairs(tmp_path, pairs)
     assert {(r["verdict"], r["method"]) for r in records if r["verdict"] != "proved"} == {("tested", "sampled")}
     assert sum(r["verdict"] == "proved" for r in records) >= 0.7 * len(records)
+    # A sample keeps few enough blocks for a gate, even where one fused loop counts them all.
+    assert tircheck.pairs(tmp_path, pairs[:1], "--timeout", 10)[0]["verdict"] == "tested"
 
     step, right, wrong = FAULTS[name]
     pair = next(pair for pair in pairs if pair["pass"] == step)

@@ -22,6 +22,7 @@ constexpr double kGrowth = 3;
 /// A block that costs more is not run whole.
 constexpr double kBlockCost = 2e7;
 constexpr double kMostBlocks = 64;
+constexpr int kMostProbes = 64;
 constexpr int64_t kOverrun = 3;
 constexpr int64_t kWidestBox = 1 << 16;
 
@@ -182,6 +183,22 @@ class Slicer {
       };
       int64_t first = !wanted ? Pick(position_, trips) : least([](int64_t count) { return Window{0, count}; }) - 1;
       int64_t last = !wanted ? first : trips - least([&](int64_t count) { return Window{trips - count, count}; });
+      // Over many iterations, the digits of a fused loop seem to reach everywhere. Shorter runs show that they do not.
+      const auto misses = [&](int64_t start, int64_t count) {
+        own[loop] = {start, count};
+        return !Meet(ReachOf(nest, sizes_, own).stores, *wanted);
+      };
+      for (const bool is_first : {true, false}) {
+        int64_t count = last - first;
+        for (int probe = 0; wanted && probe < kMostProbes && (count = std::min(count, last - first)) > 0; ++probe) {
+          if (misses(is_first ? first : last - count + 1, count)) {
+            is_first ? first += count : last -= count;
+            count *= 2;
+          } else {
+            count /= 2;
+          }
+        }
+      }
       // Iterations just past either end store nothing that is wanted, but may store out of bounds.
       if (position_ == 0 && trips - last <= kOverrun) last = trips - 1;
       if (position_ == 1 && first < kOverrun) first = 0;
