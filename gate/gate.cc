@@ -85,25 +85,31 @@ std::vector<Entry> Gate::Judge(const std::vector<Step>& steps, const std::string
   std::vector<Finding> findings = JudgeTrees({steps.begin(), passes});
   recent_.Publish();
   findings.append_range(JudgeTrees({passes, steps.end()}));
+  std::vector<Entry> fresh;
   for (Finding& finding : findings) {
     Entry& entry = finding.entry;
     entry.test = test;
     if (entry.fails) {
-      report::WriteFile(FolderOf(entry) / "before.json", finding.before->json());
-      report::WriteFile(FolderOf(entry) / "after.json", finding.after->json());
+      report::WriteFile(FolderOf(entry) / "before.json", finding.before->ToJson());
+      report::WriteFile(FolderOf(entry) / "after.json", finding.after->ToJson());
       failures.push_back(entry);
     }
     const std::scoped_lock lock(mutex_);
     // Each test that meets a refutation is named.
     const bool names_test = entry.fails || entry.status == Status::kRefuted;
-    if (journaled_.insert(entry.key + Join(entry.covers) + (names_test ? test : "")).second) session_.Append(entry);
+    if (journaled_.insert(entry.key + Join(entry.covers) + (names_test ? test : "")).second)
+      fresh.push_back(std::move(entry));
   }
+  session_.Append(fresh);
   return failures;
 }
 
 std::vector<Gate::Finding> Gate::JudgeTrees(std::span<const Step> steps) {
   std::vector<std::vector<Finding>> findings(steps.size());
-  worker::ForEachInParallel(steps.size(), 0, [&](size_t i) { findings[i] = JudgeTree(steps[i]); });
+  // ThreadSync comes late and is always run, so it would be left to one thread at the end.
+  std::vector<size_t> order(std::from_range, std::views::iota(size_t{0}, steps.size()));
+  std::ranges::stable_partition(order, [&](size_t i) { return verifier::ContractOf(steps[i].pass, "").synchronizes; });
+  worker::ForEachInParallel(steps.size(), 0, [&](size_t i) { findings[order[i]] = JudgeTree(steps[order[i]]); });
   return findings | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();
 }
 
@@ -184,7 +190,7 @@ std::vector<Gate::Finding> Gate::JudgePair(const Step& step, const std::string& 
 
 std::vector<Entry> Gate::JudgeFunctions(const Step& step, const Options& common) {
   const auto unreadable = [&](const std::string& reason) -> std::vector<Entry> {
-    return {EntryOf(Hash(step.pass + step.before->json() + step.after->json()), common, {.reason = reason}, 0)};
+    return {EntryOf(Hash(step.pass + step.before->ToJson() + step.after->ToJson()), common, {.reason = reason}, 0)};
   };
   ir::Module before;
   ir::Module after;

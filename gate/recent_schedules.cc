@@ -23,6 +23,17 @@ bool MeanTheSame(const ir::Module& a, const ir::Module& b) {
          x.IntAttr("s_tir") == y.IntAttr("s_tir") && x.is_noalias() == y.is_noalias();
 }
 
+uint64_t HashOfShapes(const ir::Module& module) {
+  uint64_t hash = 0;
+  for (const ir::Function& function : module.functions) {
+    for (const ir::Param& param : function.params) {
+      for (size_t axis = 0; param.buffer && axis < param.buffer->shape.size(); ++axis)
+        hash = interpreter::Mix(hash, ir::AsInt(param.buffer->shape[axis]).value_or(0));
+    }
+  }
+  return hash;
+}
+
 bool OweTheSame(const Options& a, const Options& b) {
   // Assumptions, maps and preconditions go by names, which Identical ignores.
   return verifier::ContractOf(a.pass, "") == verifier::ContractOf(b.pass, "") && a.stage == b.stage &&
@@ -36,15 +47,17 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
   const std::scoped_lock lock(mutex_);
   std::vector<Verdict> chain;
   const ir::Module* end = &pair.after;
+  uint64_t signature = HashOfShapes(*end);
   const auto leads_there = [&](const auto& link) {
-    return OweTheSame(link.first.options, pair.options) && MeanTheSame(link.first.after, *end) &&
-           !MeanTheSame(link.first.before, *end);
+    return link.signature == signature && OweTheSame(link.pair.options, pair.options) &&
+           MeanTheSame(link.pair.after, *end) && !MeanTheSame(link.pair.before, *end);
   };
   // The links are in no order, and may form a ring.
   for (auto link = pairs_.begin();
        chain.size() < kLongestChain && (link = std::ranges::find_if(pairs_, leads_there)) != pairs_.end();) {
-    chain.push_back(link->second);
-    end = &link->first.before;
+    chain.push_back(link->verdict);
+    end = &link->pair.before;
+    signature = HashOfShapes(*end);
     if (!MeanTheSame(*end, pair.before)) continue;
     Verdict weakest = Weakest(chain);
     const auto holds_there = [&](const Verdict& link) { return link.fixed.empty() || link.fixed == weakest.fixed; };
@@ -57,7 +70,8 @@ std::optional<Verdict> RecentSchedules::Find(const Pair& pair) {
 void RecentSchedules::Add(const std::string& key, Pair pair, const Verdict& verdict) {
   if (pair.options.pass != kSchedule || !verdict.passes()) return;
   const std::scoped_lock lock(mutex_);
-  unpublished_.emplace(key, std::pair(std::move(pair), verdict));
+  const uint64_t signature = HashOfShapes(pair.after);
+  unpublished_.emplace(key, Link{std::move(pair), verdict, signature});
 }
 
 void RecentSchedules::Publish() {

@@ -30,9 +30,16 @@ class RecentSchedules {
   void Publish();
 
  private:
+  struct Link {
+    Pair pair;
+    Verdict verdict;
+    /// Of `after`. It spares most comparisons.
+    uint64_t signature;
+  };
+
   std::mutex mutex_;
-  std::deque<std::pair<Pair, Verdict>> pairs_;
-  std::map<std::string, std::pair<Pair, Verdict>> unpublished_;
+  std::deque<Link> pairs_;
+  std::map<std::string, Link> unpublished_;
 };
 
 }  // namespace tircheck::gate

@@ -6,6 +6,7 @@
 
 #include "gate/baseline.h"
 #include "ir/read.h"
+#include "ir/text.h"
 #include "report/fields.h"
 #include "report/files.h"
 #include "verifier/preconditions/preconditions.h"
@@ -110,7 +111,9 @@ std::map<std::string, std::string> Session::Environment() const {
   return {{"TIRCHECK_GATE", folder_}, {"PYTHONPATH", folder_.string() + (old && *old ? std::string(":") + old : "")}};
 }
 
-void Session::Append(const Entry& entry) const { report::AppendToFile(folder_ / "journal.jsonl", LineOf(entry)); }
+void Session::Append(const std::vector<Entry>& entries) const {
+  if (!entries.empty()) report::AppendToFile(folder_ / "journal.jsonl", Join(entries, "", LineOf));
+}
 
 std::vector<Entry> Session::Read(size_t& offset) const {
   const std::string path = folder_ / "journal.jsonl";

@@ -21,7 +21,7 @@ class Session {
   const Settings& settings() const { return settings_; }
   /// What must be set for a child process to join.
   std::map<std::string, std::string> Environment() const;
-  void Append(const Entry& entry) const;
+  void Append(const std::vector<Entry>& entries) const;
   /// The entries from `offset` on, which it moves to their end.
   std::vector<Entry> Read(size_t& offset) const;
   /// The Pythons that could not join, each with the cause.

@@ -1,18 +1,21 @@
 #include "gate/snapshot.h"
 
 #include "ir/error.h"
-#include "ir/read.h"
+#include "worker/parallel.h"
 
 namespace tircheck::gate {
 
-Snapshot::Snapshot(void* handle, const std::string& version) {
+Snapshot::Snapshot(void* handle, const std::string& version, const Snapshot* earlier) {
   try {
-    ir::graph::LiveCopy copy = ir::graph::CopyLive(handle, version);
-    json_ = std::move(copy.json);
-    digests_ = std::move(copy.digests);
+    copy_.emplace(handle, version, earlier && earlier->copy_ ? &*earlier->copy_ : nullptr);
   } catch (const Unsupported& construct) {
     obstacle_ = construct.what();
   }
+}
+
+const ir::graph::Digests& Snapshot::all_digests() const {
+  static const ir::graph::Digests kNone;
+  return copy_ ? copy_->digests() : kNone;
 }
 
 bool Snapshot::HasSameFunctions(const Snapshot& other) const {
@@ -25,22 +28,16 @@ bool Snapshot::HasSamePrimFuncs(const Snapshot& other) const {
 
 ir::Module Snapshot::Read(const std::string& source) const {
   if (!obstacle_.empty()) throw Unsupported(obstacle_);
-  const std::scoped_lock lock(mutex_);
-  if (!module_) module_ = digests().empty() ? ir::Module{} : ir::ParseModule(json(), source);
-  ir::Module module = *module_;
-  module.source = source;
-  return module;
+  if (digests().empty()) return {source};
+  worker::ForEachInParallel(copy_->function_count(), 0, [&](size_t i) { copy_->Prepare(i, source); });
+  return copy_->Read(source);
 }
 
-SnapshotPtr TakeSnapshot(void* handle, const std::string& version, bool expects_change) {
+SnapshotPtr TakeSnapshot(void* handle, const std::string& version) {
   static thread_local SnapshotPtr last;
-  try {
-    if (!expects_change && last && !last->digests().empty() && HasDigests(handle, version, last->all_digests()))
-      return last;
-  } catch (const Unsupported&) {
-    last = nullptr;
-  }
-  return last = std::make_shared<const Snapshot>(handle, version);
+  SnapshotPtr fresh = std::make_shared<const Snapshot>(handle, version, last.get());
+  if (!last || fresh->digests().empty() || fresh->all_digests() != last->all_digests()) last = std::move(fresh);
+  return last;
 }
 
 }  // namespace tircheck::gate

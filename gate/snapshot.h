@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
@@ -13,16 +12,17 @@ namespace tircheck::gate {
 
 class Snapshot {
  public:
-  /// Takes the arguments of ir::graph::CopyLive.
-  Snapshot(void* handle, const std::string& version);
+  /// Takes the arguments of ir::graph::LiveCopy.
+  Snapshot(void* handle, const std::string& version, const Snapshot* earlier);
 
-  const std::string& json() const { return json_; }
-  const ir::graph::Digests& all_digests() const { return digests_; }
-  const std::map<std::string, uint64_t>& digests() const { return digests_.prim_funcs; }
-  const std::map<std::string, uint64_t>& other_digests() const { return digests_.others; }
-  uint64_t context() const { return digests_.context; }
+  /// Empty unless it is whole.
+  std::string ToJson() const { return copy_ ? copy_->ToJson() : ""; }
+  const ir::graph::Digests& all_digests() const;
+  const std::map<std::string, uint64_t>& digests() const { return all_digests().prim_funcs; }
+  const std::map<std::string, uint64_t>& other_digests() const { return all_digests().others; }
+  uint64_t context() const { return all_digests().context; }
   /// Whether it could be copied.
-  bool is_whole() const { return obstacle_.empty(); }
+  bool is_whole() const { return copy_.has_value(); }
   /// Relax functions count too.
   bool HasSameFunctions(const Snapshot& other) const;
   bool HasSamePrimFuncs(const Snapshot& other) const;
@@ -30,18 +30,14 @@ class Snapshot {
   ir::Module Read(const std::string& source) const;
 
  private:
-  std::string json_;
-  ir::graph::Digests digests_;
+  std::optional<ir::graph::LiveCopy> copy_;
   /// Why it could not be copied.
   std::string obstacle_;
-  mutable std::mutex mutex_;
-  mutable std::optional<ir::Module> module_;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-/// The thread's last snapshot if the module still has the same functions, and otherwise a new one. It does not look
-/// if a change is expected.
-SnapshotPtr TakeSnapshot(void* handle, const std::string& version, bool expects_change);
+/// The thread's last snapshot if the module still has the same functions, and otherwise a new one.
+SnapshotPtr TakeSnapshot(void* handle, const std::string& version);
 
 }  // namespace tircheck::gate

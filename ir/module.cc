@@ -33,6 +33,13 @@ std::string Function::global_symbol() const {
 }
 
 const Function* Module::Find(std::string_view name) const {
+  // Those that come from TVM are in order, and may be thousands.
+  size_t middle = 0;
+  for (size_t low = 0, high = functions.size(); low < high;
+       functions[middle].name < name ? low = middle + 1 : high = middle) {
+    middle = (low + high) / 2;
+    if (functions[middle].name == name) return &functions[middle];
+  }
   for (const Function& function : functions) {
     if (function.name == name) return &function;
   }

@@ -43,9 +43,11 @@ bool IsJson(const std::string& text) {
   return first != std::string::npos && (text[first] == '{' || text[first] == '[' || text[first] == '/');
 }
 
+bool MentionsVscale(std::string_view text) { return text.contains("xvscale") || text.contains(".vscale"); }
+
 Module ParseModule(std::string text, const std::string& source) {
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) throw InputError(source, 1, "the file is empty");
-  const bool is_scalable = text.contains("xvscale") || text.contains(".vscale");
+  const bool is_scalable = MentionsVscale(text);
   Module module = IsJson(text) ? graph::Import(graph::ParseJson(text, source)) : script::ReadScript(text, source);
   module.fixes_vscale = is_scalable;
   return module;

@@ -11,6 +11,8 @@ namespace tircheck::ir {
 std::string ReadText(const std::string& path);
 
 bool IsJson(const std::string& text);
+/// Whether a program with this text has scalable vectors.
+bool MentionsVscale(std::string_view text);
 
 /// TVM's JSON or TVMScript, told apart by content. `source` names the text in messages.
 /// Throws InputError, or Unsupported for the JSON of a release that we do not know.

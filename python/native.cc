@@ -52,15 +52,15 @@ void WithoutGil(const std::function<void()>& work) {
 }
 
 /// It keeps the GIL, so that no other thread edits the module meanwhile.
-gate::SnapshotPtr Take(const Live& module, bool expects_change = false) {
+gate::SnapshotPtr Take(const Live& module) {
   gate::SnapshotPtr snapshot;
-  OnLargeStack([&] { snapshot = gate::TakeSnapshot(HandleOf(module), module.second, expects_change); });
+  OnLargeStack([&] { snapshot = gate::TakeSnapshot(HandleOf(module), module.second); });
   return snapshot;
 }
 
 std::string Serialize(const Live& object) {
   std::string json;
-  OnLargeStack([&] { json = ir::graph::CopyLive(HandleOf(object), object.second).json; });
+  OnLargeStack([&] { json = ir::graph::LiveCopy(HandleOf(object), object.second).ToJson(); });
   return json;
 }
 
@@ -277,9 +277,8 @@ void BindGate(nb::module_& module) {
       });
   nb::class_<ScheduleWatcher>(module, "ScheduleWatcher")
       .def("__init__", [](ScheduleWatcher* self, const Live& live) { new (self) ScheduleWatcher(Take(live)); })
-      .def("apply",
-           [](ScheduleWatcher& self, const std::string& primitive, const Live& live, const Terms& terms,
-              const std::string& obstacle) { self.Apply(primitive, Take(live, !primitive.empty()), terms, obstacle); })
+      .def("apply", [](ScheduleWatcher& self, const std::string& primitive, const Live& live, const Terms& terms,
+                       const std::string& obstacle) { self.Apply(primitive, Take(live), terms, obstacle); })
       .def("judge",
            [](ScheduleWatcher& self, Gate& gate, const std::string& test) { return Judge(gate, self.Take(), test); });
 }

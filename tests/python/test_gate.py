@@ -149,6 +149,21 @@ def test_functions_are_judged_one_by_one_and_can_be_chosen():
     assert seen(two_functions, only_pass="FlattenBuffer") == []
 
 
+def test_what_is_saved_is_what_was_judged(tircheck):
+    """Functions are copied apart, and those that a pass leaves alone are shared between its two sides."""
+    odd = edited(doubled, "T.float32(2.0)", 'T.float32("-inf")')
+    functions = {"z": right, "a": odd, "m": wrong}
+    mod = tvm.IRModule({name: func.with_attr("global_symbol", name) for name, func in functions.items()}, {"note": 1})
+    with pytest.raises(CheckFailed) as failure, gate():
+        UNROLL(mod)
+    verdict = failure.value.verdict
+    [again] = tircheck.json("check", verdict.before, verdict.after, "--pass", "UnrollLoop")
+    assert again["function"] == "m" and again["witness"]["inputs"] == verdict.witness["inputs"]
+    with open("whole.json", "w") as whole:
+        whole.write(tvm.ir.save_json(mod))
+    assert tircheck("opt", verdict.before).stdout == tircheck("opt", "whole.json").stdout != ""
+
+
 def test_a_required_pass_must_be_judged():
     with pytest.raises(CheckFailed, match="VectorizeLoop was never judged"), gate(require_pass="VectorizeLoop"):
         tvm.tirx.transform.VectorizeLoop()(unroll(right))
