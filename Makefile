@@ -121,12 +121,16 @@ format: $(VENV)/installed
 	@clang-format-22 -i $(SOURCES)
 	$(VENV)/bin/ruff format
 
-bench: develop $(VENV)/installed
+bench: export PYTHONUNBUFFERED := 1
+bench: develop $(VENV)/installed bench-tilelang
 	$(VENV)/bin/python bench/backends.py $(TIRCHECK) build/bench
 	$(VENV)/bin/python bench/databases.py $(TIRCHECK)
 	$(VENV)/bin/python bench/language_model.py $(TIRCHECK)
+	$(VENV)/bin/python bench/gate_overhead.py $(TIRCHECK) build/bench
 	$(VENV)/bin/python bench/large_programs.py $(TIRCHECK)
 	$(VENV)/bin/python bench/fuzzing.py $(TIRCHECK)
 	$(VENV)/bin/python bench/planted.py $(TIRCHECK)
 	$(VENV)/bin/python bench/local_pad.py $(TIRCHECK)
 	$(VENV)/bin/python bench/speed.py $(TIRCHECK) build/bench
+	$(VENV)/bin/python tests/corpus/record.py build/bench/corpus >/dev/null
+	build/dev/tests/tircheck_mutants build/bench/corpus/pairs.jsonl --count 12000 --generated 8000 --seed 7

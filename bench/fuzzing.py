@@ -6,6 +6,7 @@ python bench/fuzzing.py TIRCHECK
 import json
 import os
 import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -59,6 +60,22 @@ def rates(program: str, work: Path) -> None:
     os.sched_setaffinity(0, cores)
 
 
+def five_minutes(program: str, work: Path) -> None:
+    """Two campaigns at once, with a worker each."""
+    commands = [
+        [program, "fuzz", "--target", target, "--time", "5m", "--seed", "1", "--jobs", "1", "--json"]
+        + ["--out", str(work / target), "--python", sys.executable]
+        for target in ("tvm:pipeline", "tvm:schedule")
+    ]
+    running = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for command in commands]
+    findings = [json.loads(line) for process in running for line in process.communicate()[0].splitlines()]
+    blamed = {finding["pass"] for finding in findings if finding["class"] == "wrong-code"}
+    lines = statistics.median(finding["lines"] for finding in findings)
+    seconds = statistics.median(finding["seconds_to_reduce"] for finding in findings)
+    print(f"five minutes: {len(findings)} findings, with wrong code from {len(blamed)} passes and primitives")
+    print(f"the median finding has {lines:.0f} lines, and took {seconds:.1f} s to reduce")
+
+
 def scaling(program: str, work: Path) -> None:
     import distributed
 
@@ -76,4 +93,5 @@ def scaling(program: str, work: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         rates(sys.argv[1], Path(folder))
+        five_minutes(sys.argv[1], Path(folder))
         scaling(sys.argv[1], Path(folder))

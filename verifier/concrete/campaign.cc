@@ -69,7 +69,7 @@ class Campaign {
       // Each costs next to nothing if the work grows with the size and is large, since it is then given up at once.
       const bool enlarges = home_ && !search_.samples && options_.screens_with == 0;
       for (const Trial& larger : enlarges ? source_.Enlarge(*home_) : std::vector<Trial>{}) {
-        if (!refutation_) Try(larger, 4 * run_steps_ + kLargerSteps, 4 * run_steps_ + kLargerSteps);
+        if (!refutation_) TryLarger(larger);
       }
     } catch (const interpreter::LimitReached& limit) {
       // Inputs that agreed earlier do not make it a pass: `after` may never end on this one.
@@ -114,6 +114,22 @@ class Campaign {
     if (last_->status == Status::kUnjudgeable) unjudgeable_ = last_->message;
     if (last_->status == Status::kDiffer) Refute(trial);
     return true;
+  }
+
+  /// Long sums of whole numbers saturate a softmax, which then hides all terms but the largest. Fractions do not, and
+  /// they cost no more as long as the two give the same bits.
+  void TryLarger(const Trial& trial) {
+    const int64_t steps = 4 * run_steps_ + kLargerSteps;
+    Trial fractional = trial;
+    bool has_fractions = false;
+    for (size_t i = 0; runner_.is_bitwise() && i < trial.contents.size(); ++i) {
+      if (!runner_.space.slots()[i].type.is_float() || trial.contents[i].style != Style::kSmall) continue;
+      fractional.contents[i].style = Style::kRandom;
+      has_fractions = true;
+    }
+    Try(fractional, steps, steps);
+    const bool is_open = last_ && (last_->status != Status::kAgree || !runner_.is_bitwise());
+    if (has_fractions && is_open && !refutation_) Try(trial, steps, steps);
   }
 
   /// The same input without its large integers. Empty if that breaks an assumption.

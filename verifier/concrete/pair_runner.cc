@@ -135,6 +135,7 @@ std::optional<Finding> PairRunner::Judge(const interpreter::Inputs& inputs, Allo
   interpreter::Domain concrete;
   std::optional<Finding> finding = Judge(inputs, concrete, allowance);
   if (finding && needs_bounds_ && finding->status > Finding::Status::kExcluded) {
+    is_bitwise_ = false;
     interpreter::BoundedDomain bounded(mode_, rival_ ? rival_->accuracy() : interpreter::Accuracy());
     finding = Judge(inputs, bounded, {});
   }

@@ -72,6 +72,8 @@ class PairRunner {
   bool is_late() const { return std::chrono::steady_clock::now() > limits_.deadline; }
   /// Whether a side has floats or atomics.
   bool needs_bounds() const { return needs_bounds_; }
+  /// Whether the two have given the same bits on every trial so far.
+  bool is_bitwise() const { return is_bitwise_; }
   /// Of all runs so far, and of the last trial.
   int64_t steps() const { return steps_; }
   int64_t last_steps() const { return last_steps_; }
@@ -102,6 +104,7 @@ class PairRunner {
   std::array<interpreter::Windows, 2> windows_;
   bool tries_lockstep_ = false;
   bool has_given_up_ = false;
+  bool is_bitwise_ = true;
   FloatMode mode_;
   bool needs_bounds_;
   Rival* rival_;
