@@ -63,7 +63,7 @@ test: develop $(VENV)/installed
 
 test-installation: develop $(VENV)/installed
 	$(call install_packages,qemu-user)
-	$(VENV)/bin/pytest -q -m slow
+	$(VENV)/bin/pytest -q -m slow tests/python/test_installation.py
 
 test-sanitizers: test-under-asan test-under-tsan
 
