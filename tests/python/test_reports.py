@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -186,10 +186,14 @@ def on_a_terminal(command, **environment):
     ours, theirs = pty.openpty()
     variables = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     subprocess.run(command, stdout=theirs, stderr=theirs, env=variables | {"TERM": "xterm"} | environment, check=False)
-    shown = os.read(ours, 1 << 16).decode()
-    os.close(ours)
     os.close(theirs)
-    return shown
+    shown = b""
+    # A terminal hands its text over in pieces, and ends with an error.
+    with suppress(OSError):
+        while piece := os.read(ours, 1 << 16):
+            shown += piece
+    os.close(ours)
+    return shown.decode()
 
 
 def test_a_terminal_gets_colour(tircheck, stages):
